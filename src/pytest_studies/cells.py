@@ -1,0 +1,60 @@
+"""Helpers that declare a common family of property cells together with its control.
+
+Each takes a `label`, which keeps several uses in one study apart, and passes any further keyword
+(`scenario`, `estimand`, `n`, `replicates`, ...) to every `Cell` that it makes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from pytest_studies.errors import wrong
+from pytest_studies.study.declare import Cell, Scenario
+
+__all__ = ["calibration", "double_robustness", "necessity", "root_n_rate", "size_and_power"]
+
+
+def _cell(family: str, label: str, kind: str, **fields: Any) -> Cell:
+    return Cell(family, f"{label}__{kind}" if label else kind, **fields)
+
+
+def double_robustness(
+    *, correct: Mapping[str, Callable], all_wrong: Callable, label: str = "", **shared: Any
+) -> list[Cell]:
+    """Each fit in `correct` has enough of its models right to be unbiased. `all_wrong` has not."""
+    if not isinstance(correct, Mapping) or not correct:
+        raise wrong("correct", correct, "a dict of name to fit")
+    family = "double_robustness"
+    cells = [_cell(family, label, name, fit=fit, **shared) for name, fit in correct.items()]
+    return [*cells, _cell(family, label, "all_wrong", fit=all_wrong, role="control", **shared)]
+
+
+def root_n_rate(*, sizes: Sequence[int], label: str = "", **shared: Any) -> list[Cell]:
+    """Valid inference at three or more sizes, over which the error shrinks as 1/sqrt(n)."""
+    return [_cell("root_n_and_efficiency", label, f"n_{n}", n=n, **shared) for n in sizes]
+
+
+def calibration(*, label: str = "", **shared: Any) -> list[Cell]:
+    """Standard errors and coverage in narrow bands. Both controls are derived from this cell."""
+    return [_cell("interval_calibration", label, "correctly_specified", **shared)]
+
+
+def size_and_power(
+    *, null: str | Scenario, alternative: str | Scenario, label: str = "", **shared: Any
+) -> list[Cell]:
+    """A test that keeps its size under the `null` law, and rejects under the `alternative`."""
+    return [
+        _cell("type_i_error", label, "null", scenario=null, **shared),
+        _cell("power", label, "alternative", scenario=alternative, **shared),
+    ]
+
+
+def necessity(
+    *, targeted: Callable, untargeted: Callable, label: str = "", **shared: Any
+) -> list[Cell]:
+    """A step that matters: the fit with it is unbiased, and the fit without it is not."""
+    return [
+        _cell("targeting_necessity", label, "targeted", fit=targeted, **shared),
+        _cell("targeting_necessity", label, "untargeted", fit=untargeted, role="control", **shared),
+    ]

@@ -1,0 +1,1 @@
+"""Reading users' tables; writing, hashing and publishing ours."""

@@ -1,0 +1,136 @@
+"""The manifest that every kind of evidence has, and the hashes in it."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.metadata
+import json
+import os
+import platform
+import subprocess
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pytest_studies.errors import StudyError, listed
+
+NAME = "manifest.json"
+FORMAT_VERSION = 1
+Manifest = dict[str, Any]
+
+
+def digest(path: Path) -> str:
+    """A file's SHA-256. Text is hashed with LF line ends, whichever git checked out."""
+    hasher = hashlib.sha256()
+    with open(path, "rb") as file:
+        is_text = b"\0" not in file.peek(8000)[:8000]
+        while block := file.read(2**20):
+            if is_text:
+                block += file.readline()
+                block = block.replace(b"\r\n", b"\n")
+            hasher.update(block)
+    return hasher.hexdigest()
+
+
+def relative(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
+def digests(paths: Iterable[Path], folder: Path) -> dict[str, str]:
+    """Each file's hash, by its path from `folder`."""
+    return dict(sorted((relative(path, folder), digest(path)) for path in paths))
+
+
+def digest_of(value: object) -> str:
+    """The SHA-256 of a value's canonical JSON."""
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def sealed(kind: str, content: Mapping[str, Any]) -> Manifest:
+    """A manifest, with a hash of its own content that shows any later edit."""
+    manifest = json.loads(json.dumps({"format_version": FORMAT_VERSION, "kind": kind, **content}))
+    return {**manifest, "seal": digest_of(manifest)}
+
+
+def write(folder: Path, manifest: Manifest) -> None:
+    text = json.dumps(manifest, indent=1, ensure_ascii=False, allow_nan=False)
+    (folder / NAME).write_text(text + "\n", encoding="utf-8")
+
+
+class NewerFormat(StudyError):
+    """Evidence that this version can neither read nor safely replace."""
+
+
+def read(folder: Path, kind: str | None = None) -> Manifest:
+    """The manifest of some evidence, if it is as it was written."""
+    path = folder / NAME
+    try:
+        manifest = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        raise StudyError(f"there is no evidence: {shown(path)} is missing") from None
+    except ValueError as error:
+        raise StudyError(f"{shown(path)} is not valid JSON: {error}") from None
+    version = manifest.get("format_version") if isinstance(manifest, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise NewerFormat(
+            f"{shown(path)} has format_version {version}, which is newer than the "
+            f"{FORMAT_VERSION} that this pytest-studies reads: upgrade pytest-studies"
+        )
+    if version != FORMAT_VERSION or not is_sealed(manifest):
+        raise StudyError(f"{shown(path)} was edited after the run: its seal does not match")
+    if kind not in (None, manifest["kind"]):
+        raise StudyError(f"{shown(path)} is the manifest of a {manifest['kind']}, not of a {kind}")
+    return manifest
+
+
+def is_sealed(manifest: Manifest) -> bool:
+    return manifest.get("seal") == digest_of({k: v for k, v in manifest.items() if k != "seal"})
+
+
+def verify(folder: Path, recorded: Mapping[str, str]) -> None:
+    """Refuse files that are missing, or differ from their recorded hashes."""
+    missing = [name for name in recorded if not (folder / name).is_file()]
+    changed = [n for n in recorded if n not in missing and digest(folder / n) != recorded[n]]
+    problems = [
+        f"{listed(names)} in {shown(folder)} {problem}"
+        for names, problem in ((missing, "went missing"), (changed, "changed"))
+        if names
+    ]
+    if problems:
+        raise StudyError(" and ".join(problems) + " after the run")
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it."""
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def git(folder: Path, *arguments: str) -> str:
+    """The output of a git command. Raises `StudyError` with git's reason if it fails."""
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
+    except FileNotFoundError:
+        raise StudyError("git is not installed") from None
+    if done.returncode:
+        raise StudyError(f"git {arguments[0]} failed: {done.stderr.strip().splitlines()[0]}")
+    return done.stdout
+
+
+def runtime(folder: Path) -> dict[str, Any]:
+    """This machine's part of a manifest's `runtime`. Changed evidence leaves a tree clean."""
+    try:
+        commit = git(folder, "rev-parse", "HEAD").strip()
+        changes = git(
+            folder, "status", "--porcelain", "--", ":/", ":(top,glob,exclude)**/evidence/**"
+        )
+    except StudyError:
+        commit = changes = None  # type: ignore[assignment]
+    return {
+        "pytest_studies": importlib.metadata.version("pytest-studies"),
+        "python": platform.python_version(),
+        "platform": f"{platform.system()} {platform.machine()}",
+        "commit": commit,
+        "clean": None if changes is None else not changes,
+    }

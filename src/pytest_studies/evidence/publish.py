@@ -1,0 +1,94 @@
+"""Replacing a folder of evidence in one step."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from filelock import FileLock
+
+from pytest_studies.errors import StudyError
+
+_CURRENT_DIRECTORY, _EXCHANGE = -100, 2
+
+
+@contextlib.contextmanager
+def replacing(target: Path, ours: Callable[[str], bool]) -> Iterator[Path]:
+    """An empty folder that takes the place of `target` if the block ends without an error.
+
+    Files of the old folder stay, unless `ours` says by their relative path that a run wrote them.
+    """
+    target = target.resolve()
+    if target.exists() and not target.is_dir():
+        raise StudyError(f"cannot write evidence to {target}, which is a file")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # Beside the target, because a rename cannot cross file systems.
+    staging, old = (target.with_name(f".{target.name}.{part}") for part in ("new", "old"))
+    lock = target.with_name(f".{target.name}.lock")
+    with FileLock(lock):
+        if old.exists() and not target.exists():
+            old.rename(target)
+        for leftover in (staging, old):
+            shutil.rmtree(leftover, ignore_errors=True)
+        staging.mkdir()
+        try:
+            yield staging
+            _keep_others(target, staging, ours)
+            _flush(staging)
+            _swap(staging, target, old)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+            lock.unlink(missing_ok=True)
+
+
+def _keep_others(target: Path, staging: Path, ours: Callable[[str], bool]) -> None:
+    for path in target.rglob("*"):
+        name = path.relative_to(target).as_posix()
+        if (
+            (path.is_symlink() or path.is_file())
+            and not ours(name)
+            and not (staging / name).exists()
+        ):
+            (staging / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, staging / name, follow_symlinks=False)
+
+
+def _flush(folder: Path) -> None:
+    """A power cut must not leave the new names with no content."""
+    for path in folder.iterdir():
+        if path.is_file() and not path.is_symlink():
+            with open(path, "rb") as file:
+                os.fsync(file.fileno())
+
+
+def _swap(staging: Path, target: Path, old: Path) -> None:
+    if not target.exists():
+        staging.rename(target)
+    elif not _exchange(os.fsencode(staging), os.fsencode(target)):
+        # Without an exchange (NFS, say) a kill here leaves no evidence, which is red, and the
+        # next run puts the old folder back before it starts.
+        target.rename(old)
+        staging.rename(target)
+        shutil.rmtree(old)
+
+
+def _exchange(first: bytes, second: bytes) -> bool:
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "renameat2"):
+        return not libc.renameat2(_CURRENT_DIRECTORY, first, _CURRENT_DIRECTORY, second, _EXCHANGE)
+    return hasattr(libc, "renamex_np") and not libc.renamex_np(first, second, _EXCHANGE)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace one file in one step."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        temporary.write_text(text, encoding="utf-8", newline="\n")
+        os.replace(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)

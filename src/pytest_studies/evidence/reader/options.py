@@ -1,0 +1,53 @@
+"""What the reader may be told, and what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """The keys that settle an ambiguous file, and then what the caller knows of its columns."""
+
+    encoding: str = "utf-8-sig"
+    sheet: str | None = None
+    separator: str | None = None
+    header_row: int | None = None
+    drop_rows: Sequence[int] | None = None
+    decimal: str | None = None
+    types: Mapping[str, str] = field(default_factory=dict)
+    missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    dates: str | None = None
+    repair: bool = True
+
+    #: How the caller's user writes one of the keys above.
+    key_form: str = "read.{}"
+    #: The spelling that a header should take.
+    respell: Callable[[str], str] = str
+    #: The only columns to read, if not all.
+    only: Collection[str] | None = None
+    #: Columns of names, if they are there: text, in which only an empty cell is missing.
+    names: Collection[str] = ()
+    #: Columns that must be numbers, if they are there.
+    numbers: Collection[str] = ()
+    #: Dates are left as they are if one of these formats fits, or if the caller parses them itself.
+    date_formats: Sequence[str] = ()
+    leave_dates: bool = False
+
+    def key(self, name: str) -> str:
+        return self.key_form.format(name)
+
+
+@dataclass
+class Table:
+    frame: pd.DataFrame
+    #: Each departure from a plain UTF-8 comma file whose missing cells are empty or NA.
+    repairs: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    #: Text columns that a plain reader would take for numbers, or for missing values.
+    kept_as_text: list[str] = field(default_factory=list)

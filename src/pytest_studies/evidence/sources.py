@@ -1,0 +1,140 @@
+"""Finding the source files that a declaration reaches, without running any of them."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import os
+import re
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_studies.errors import StudyError
+from pytest_studies.runtime.usercode import import_root
+
+_PROJECT_MARKS = ("pyproject.toml", "setup.py", ".git")
+_R_SOURCE = re.compile(
+    r"""^[^#\n]*\b(?:sys\.)?source\(\s*(?:file\s*=\s*)?["']([^"'\n]+)["']""", re.M
+)
+
+
+@dataclass(frozen=True)
+class Walk:
+    """The uninstalled modules that some files import, and the installed packages that they name."""
+
+    files: tuple[Path, ...]
+    packages: tuple[str, ...]
+    roots: tuple[Path, ...]
+
+
+def project_root(folder: Path) -> Path | None:
+    """The nearest folder, from this one up, that looks like the top of a project."""
+    candidates = (folder, *folder.parents)
+    return next(
+        (c for c in candidates if any((c / mark).exists() for mark in _PROJECT_MARKS)), None
+    )
+
+
+def _installed(path: Path) -> bool:
+    in_environment = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return in_environment or path.is_relative_to(sysconfig.get_path("stdlib"))
+
+
+def walk(start: Iterable[Path], folder: Path) -> Walk:
+    """Follow every import from these files: local, relative and transitive ones too.
+
+    The project's own folders are searched whether or not it is installed, so that an editable and
+    a plain install give the same list.
+    """
+    project = project_root(folder)
+    own = [project / "src", project] if project else []
+    roots = [import_root(folder), *own, *(Path(entry).resolve() for entry in sys.path)]
+    roots = [root for root in dict.fromkeys(roots) if root.is_dir() and not _installed(root)]
+    seen: set[Path] = set()
+    packages: set[str] = set()
+    pending = list(start)
+    while pending:
+        path = pending.pop()
+        if path in seen:
+            continue
+        seen.add(path)
+        for level, name in _imports(path) if path.suffix == ".py" else ():
+            top = name.partition(".")[0]
+            if level:
+                pending += _modules([path.parents[level - 1]], name)
+            elif top != "pytest_studies":
+                found = _modules(roots, name)
+                pending += found
+                if not found and top not in sys.stdlib_module_names:
+                    packages.add(top)
+        if path.suffix == ".py" and (path.parent / "__init__.py").is_file():
+            pending.append(path.parent / "__init__.py")
+    return Walk(tuple(sorted(seen)), tuple(sorted(packages)), tuple(roots))
+
+
+def parse(path: Path) -> ast.Module:
+    try:
+        return ast.parse(path.read_bytes(), str(path))
+    except SyntaxError as error:
+        raise StudyError(f"{path} is not valid Python: line {error.lineno}: {error.msg}") from None
+
+
+def _imports(path: Path) -> list[tuple[int, str]]:
+    status = path.stat()
+    return _cached_imports(path, status.st_mtime_ns, status.st_size)
+
+
+@functools.lru_cache(maxsize=4096)
+def _cached_imports(path: Path, *_: int) -> list[tuple[int, str]]:
+    found = []
+    for node in ast.walk(parse(path)):
+        if isinstance(node, ast.Import):
+            found += [(0, alias.name) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names = (f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)
+            found += [(node.level, name) for name in names]
+    return found
+
+
+def _modules(roots: Iterable[Path], name: str) -> list[Path]:
+    """The files that importing a dotted name runs. Its last parts need not be modules."""
+    for root in roots:
+        if found := list(_descend(root, name.split("."))):
+            return found
+    return []
+
+
+def _descend(folder: Path, parts: list[str]) -> Iterator[Path]:
+    for part in parts:
+        if (folder / part / "__init__.py").is_file():
+            yield folder / part / "__init__.py"
+        elif (folder / f"{part}.py").is_file():
+            yield folder / f"{part}.py"
+            return
+        folder /= part
+
+
+def r_sources(script: Path) -> list[Path]:
+    """An R script, and the files that it names outright in `source()`, in turn."""
+    found = [script]
+    for path in found:
+        for name in _R_SOURCE.findall(path.read_text(encoding="utf-8", errors="replace")):
+            for candidate in ((folder / name).resolve() for folder in (script.parent, path.parent)):
+                if candidate.is_file() and candidate not in found:
+                    found.append(candidate)
+    return found
+
+
+def expand(names: Iterable[str | os.PathLike], folder: Path, field: str) -> list[Path]:
+    """The files that a declaration lists. A folder stands for everything in it."""
+    files = []
+    for name in names:
+        path = (folder / name).resolve()
+        if not path.exists():
+            raise StudyError(f"{field} names {str(name)!r}, which does not exist in {folder}")
+        inside = sorted(path.rglob("*")) if path.is_dir() else [path]
+        files += [each for each in inside if each.is_file() and "__pycache__" not in each.parts]
+    return files

@@ -1,0 +1,106 @@
+"""Writing our tables, and reading them back exactly."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+# A spreadsheet would run text that starts like a formula, unless an apostrophe leads it.
+_FORMULA = re.compile(rf"(?!{_NUMBER}$)'*[=+\-@\t]")
+_TEXT = (
+    *("implementation", "scenario", "estimand", "inference_scale", "subject", "reference"),
+    *("property", "cell", "role", "label", "kind", "scenarios", "estimands", "error_type"),
+    *("message", "charged_to", "reason"),
+)
+
+
+def as_text(value: object) -> object:
+    """A cell that no spreadsheet takes for a formula."""
+    if not isinstance(value, str):
+        return value
+    value = value.replace("\r", " ")
+    return f"'{value}" if _FORMULA.match(value) else value
+
+
+def from_text(value: object) -> object:
+    """The inverse of `as_text`."""
+    guarded = isinstance(value, str) and value.startswith("'") and _FORMULA.match(value[1:])
+    return value[1:] if guarded else value  # type: ignore[index]
+
+
+def map_text(frame: pd.DataFrame, change: Callable[[object], object]) -> pd.DataFrame:
+    """The table with `change` applied to its header and to each distinct text."""
+    frame = frame.copy(deep=False)
+    for name in frame.select_dtypes(exclude=["number", "bool", "boolean"]):
+        texts = [value for value in frame[name].unique() if isinstance(value, str)]
+        if changed := {value: change(value) for value in texts if change(value) != value}:
+            frame[name] = frame[name].astype(object).replace(changed)
+    return frame.rename(columns=change)
+
+
+def _write(frame: pd.DataFrame, stream: IO[str]) -> None:
+    map_text(frame, as_text).to_csv(stream, index=False, lineterminator="\n")
+
+
+def text_of(frame: pd.DataFrame) -> str:
+    stream = io.StringIO()
+    _write(frame, stream)
+    return stream.getvalue()
+
+
+def write(frame: pd.DataFrame, path: Path) -> None:
+    """Write a CSV file, gzipped if its name says so. The same table gives the same bytes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "wb") as file:
+        raw = gzip.GzipFile("", "wb", 4, file, mtime=0) if path.suffix == ".gz" else file
+        with io.TextIOWrapper(raw, encoding="utf-8", newline="") as stream:
+            _write(frame, stream)
+
+
+def read(path: Path, text: Iterable[str] = _TEXT) -> pd.DataFrame:
+    """One of our tables. Floats come back to the bit, and the `text` columns as written."""
+    text = set(text)
+    header = pd.read_csv(path, nrows=0).columns
+    frame = pd.read_csv(
+        path,
+        dtype=dict.fromkeys(text, object),
+        keep_default_na=False,
+        na_values={name: [""] for name in header if name not in text},
+        float_precision="round_trip",
+    )
+    return map_text(frame, from_text)
+
+
+def difference(frame: pd.DataFrame, path: Path, ignore: Iterable[str] = ()) -> str | None:
+    """The first place where a file differs from a table by more than float noise, if any."""
+    ours, theirs = (
+        pd.read_csv(source, dtype=object, keep_default_na=False)
+        for source in (io.StringIO(text_of(frame)), path)
+    )
+    if list(ours) != list(theirs):
+        return f"{path.name} has other columns: {', '.join(sorted(set(ours) ^ set(theirs)))}"
+    if len(ours) != len(theirs):
+        return f"{path.name} has {len(theirs)} rows where {len(ours)} are expected"
+    for name in ours.columns.drop(list(ignore), errors="ignore"):
+        for row in np.flatnonzero(ours[name] != theirs[name]):
+            expected, found = ours[name].iloc[row], theirs[name].iloc[row]
+            if not _alike(expected, found):
+                key = ", ".join(theirs.iloc[row, :3])
+                return f"{path.name} has {name} = {found!r} for ({key}), not {expected!r}"
+    return None
+
+
+def _alike(first: str, second: str) -> bool:
+    if re.split(_NUMBER, first) != re.split(_NUMBER, second):
+        return False
+    ours, theirs = (np.array(re.findall(_NUMBER, text), float) for text in (first, second))
+    # The absolute part allows for measures that are the square root of a rounding error.
+    return bool(np.allclose(ours, theirs, rtol=1e-7, atol=1e-5))

@@ -1,0 +1,46 @@
+"""pytest's hooks. They stay thin, and a session without studies imports nothing heavy."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from pytest_studies.plugin import flags, selection
+from pytest_studies.plugin.session import SESSION, StudySession
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    flags.add(parser)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for name, meaning in flags.MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+    flags.check(config)
+    config.stash[SESSION] = StudySession(config)
+    config.pluginmanager.register(config.stash[SESSION], "studies-session")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collect_file(
+    file_path: Path, parent: pytest.Collector
+) -> Generator[None, list[pytest.Collector], list[pytest.Collector]]:
+    collectors = yield
+    if file_path.match("study_*.py"):
+        from pytest_studies.plugin.studies import StudyFile
+
+        others = [each for each in collectors if type(each) is not pytest.Module]
+        has_tests = len(others) < len(collectors)
+        return [*others, StudyFile.from_parent(parent, path=file_path, has_tests=has_tests)]
+    return collectors
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(
+    session: pytest.Session, config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None]:
+    selection.choose(session, items)
+    yield
+    selection.settle(config, items)

@@ -1,0 +1,96 @@
+"""The plugin's markers and command-line flags."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from pytest_studies.runtime.options import Options
+
+MARKERS = {
+    "study": "runs a simulation study or a benchmark; slow, so only when asked for",
+    "crosscheck": "runs an analysis in Python and in R; slow, so only when asked for",
+    "differential": "tests the property rules on committed rows; only when asked for",
+    "fast": "checks committed evidence, in seconds and without R",
+}
+_SWITCHES = {
+    "smoke": "fit a few replicates, to prove that a study runs; publish nothing",
+    "skip-r": "leave out R: paired items skip, and a study that needs R publishes nothing",
+    "no-record": "stop at the first failed fit, rather than record it",
+    "reuse-subject": "keep the subject's published rows, and fit only the rest",
+    "skip-properties": "keep the published property rows, and fit only the rest",
+    "bind": "search for the differential's witnesses, and write clause-bindings.csv",
+}
+_VALUES = {
+    "out": ("DIR", "write to DIR/<slug>/, green or red, and leave the evidence alone"),
+    "replay": ("SCENARIO:REPLICATE", "redo one replicate in this process, and print its rows"),
+    "changed": ("REF", "only what a change since this git ref can affect"),
+    "cluster": ("ADDRESS", "fit on the Dask cluster that has this scheduler"),
+    "refit-reason": ("TEXT", "why the replicates of --study-refit are fitted again"),
+}
+_EXCLUSIVE = (
+    ("refit", "smoke", "replay", "skip_r", "reuse_subject", "skip_properties", "out"),
+    ("replay", "smoke", "cluster"),
+)
+
+
+def add(parser: pytest.Parser) -> None:
+    group = parser.getgroup("studies", "simulation studies, benchmarks and cross-checks")
+    group.addoption(
+        "--study", action="append", default=[], metavar="SLUG", help="only these (repeatable, glob)"
+    )
+    for name, meaning in _SWITCHES.items():
+        group.addoption(f"--study-{name}", action="store_true", help=meaning)
+    for name, (value, meaning) in _VALUES.items():
+        group.addoption(f"--study-{name}", metavar=value, help=meaning)
+    group.addoption(
+        "--study-refit",
+        action="append",
+        default=[],
+        metavar="SCENARIO:REPLICATES",
+        help="fit only these replicates again (such as 3,10-12), and keep the other published rows",
+    )
+    parser.addini(
+        "study_probe_seconds", "the replay probe's budget for one study", type="float", default=20.0
+    )
+
+
+def check(config: pytest.Config) -> None:
+    """Refuse flags that contradict each other, or that are empty."""
+
+    def given(name: str) -> bool:
+        return bool(config.getoption(f"study_{name}"))
+
+    for name in _VALUES:
+        if config.getoption(f"--study-{name}") == "":
+            raise pytest.UsageError(f"--study-{name} is empty")
+    for first, *others in _EXCLUSIVE:
+        for other in filter(given, others) if given(first) else ():
+            raise pytest.UsageError(
+                f"--study-{first} cannot go with --study-{other.replace('_', '-')}"
+            )
+    if given("refit") != given("refit_reason"):
+        raise pytest.UsageError("--study-refit and --study-refit-reason go together")
+
+
+def options(config: pytest.Config) -> Options:
+    from pytest_studies.runtime.options import Options
+
+    given, invocation = config.option, config.invocation_params
+    return Options(
+        out=given.study_out and (invocation.dir / os.path.expanduser(given.study_out)).resolve(),
+        smoke=given.study_smoke,
+        skip_r=given.study_skip_r,
+        recording=not given.study_no_record,
+        cluster=given.study_cluster,
+        reuse_subject=given.study_reuse_subject,
+        skip_properties=given.study_skip_properties,
+        refit=tuple(given.study_refit),
+        refit_reason=given.study_refit_reason,
+        probe_seconds=config.getini("study_probe_seconds"),
+        command=shlex.join(["pytest", *map(str, invocation.args)]),
+    )

@@ -1,0 +1,86 @@
+"""The collector and the item that every kind of declaration builds on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pytest
+
+from pytest_studies.errors import StudyError
+from pytest_studies.plugin.session import SESSION, StudySession
+
+
+class Red(pytest.fail.Exception):  # type: ignore[name-defined]
+    """A verdict is red. This is the only failure that a declared red cell excuses."""
+
+
+def red(message: str) -> NoReturn:
+    raise Red(message, pytrace=False)
+
+
+class Declaration(pytest.Collector):
+    """A study, a benchmark or a cross-check: one run, and the items that report on it."""
+
+    slug: str
+    #: Whether this session runs it. Its evidence is then checked after the run.
+    will_run = False
+
+    @property
+    def studies(self) -> StudySession:
+        return self.config.stash[SESSION]
+
+    def compute(self, wanted: Callable[[], bool]) -> dict[str, Any] | None:
+        """Take part in the run while `wanted()`, and return its result if it has one by then."""
+        raise NotImplementedError
+
+    def dependencies(self) -> Iterable[Path]:
+        """The files and folders whose change can affect it."""
+        raise NotImplementedError
+
+    def result(self) -> dict[str, Any]:
+        """The run's result. If the run stopped, every item that asks fails with the reason."""
+        result = self.studies.join(self)
+        if "error" in result:
+            raise StudyError(f"{self.slug} stopped: {result['error']}")
+        return result
+
+    def item(self, name: str, marker: str, check: Callable[[], object]) -> Check:
+        item = Check.from_parent(self, name=name, check=check, tier=marker)
+        item.add_marker(marker)
+        # One slow item does the work of all, so a limit that is meant for a test cannot apply.
+        if marker != "fast" and self.config.pluginmanager.hasplugin("timeout"):
+            item.add_marker(pytest.mark.timeout(0))
+        return item
+
+
+class Check(pytest.Item):
+    """An item that calls a function, and shows a failure without a traceback of ours."""
+
+    def __init__(self, *, check: Callable[[], object], tier: str, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._check, self.tier = check, tier
+        assert isinstance(self.parent, Declaration)
+        self.declaration = self.parent
+
+    @property
+    def runs(self) -> bool:
+        """Whether it asks for the declaration's run."""
+        return self.tier in ("study", "crosscheck")
+
+    def runtest(self) -> None:
+        if not self.runs and self.declaration.will_run:
+            self.declaration.studies.join(self.declaration)
+        try:
+            note = self._check()
+        except StudyError as error:
+            failure = pytest.fail.Exception(str(error), pytrace=False)
+        else:
+            if isinstance(note, str):
+                self.declaration.studies.note(f"{self.declaration.slug}: {note}")
+            return
+        raise failure
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"{self.declaration.slug}::{self.name}"

@@ -1,0 +1,138 @@
+"""Which items a session keeps. Slow ones run only when they are asked for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+
+import pytest
+
+from pytest_studies.errors import StudyError, nearest
+from pytest_studies.plugin.nodes import Check
+from pytest_studies.plugin.session import SESSION
+
+
+def positive_names(expression: str) -> set[str]:
+    """The names in a marker expression that are under an even number of `not`."""
+    names, groups, negated = set(), [False], False
+    for token in re.findall(r"[()]|[^\s()]+", expression):
+        if token == "not":
+            negated = not negated
+            continue
+        if token == "(":
+            groups.append(groups[-1] != negated)
+        elif token == ")":
+            del groups[max(1, len(groups) - 1) :]
+        elif groups[-1] == negated:
+            names.add(token)
+        negated = False
+    return names
+
+
+def _named_by_id(config: pytest.Config, item: Check) -> bool:
+    """Whether an argument names the item or, for an item of the run, its declaration."""
+    own = item.nodeid.partition("::")[2]
+    ids = {own, own.partition("[")[0]}
+    if item.runs:
+        ids.add(item.declaration.nodeid.partition("::")[2])
+    return any(
+        name in ids and (config.invocation_params.dir / file).resolve() == item.path.resolve()
+        for file, _, name in (argument.partition("::") for argument in config.args)
+    )
+
+
+def _asked_for(config: pytest.Config, item: Check, marked: set[str], failed: set[str]) -> bool:
+    given = config.option
+    by_flag = given.study or given.study_smoke or given.study_replay or given.study_refit
+    return bool(
+        item.tier in marked
+        or (item.runs and by_flag)
+        or (item.tier == "differential" and given.study_bind)
+        or item.nodeid in failed
+        or _named_by_id(config, item)
+    )
+
+
+def _keep(
+    config: pytest.Config, items: list[pytest.Item], test: Callable[[pytest.Item], bool]
+) -> None:
+    verdicts = [test(item) for item in items]
+    dropped = [item for item, kept in zip(items, verdicts, strict=True) if not kept]
+    if dropped:
+        config.hook.pytest_deselected(items=dropped)
+        items[:] = [item for item, kept in zip(items, verdicts, strict=True) if kept]
+
+
+def choose(session: pytest.Session, items: list[pytest.Item]) -> None:
+    """Drop what `--study` and `--study-changed` leave out, and slow items that nobody asked for."""
+    config, studies = session.config, session.config.stash[SESSION]
+    marked = positive_names(config.option.markexpr)
+    lf = config.getoption("lf", False)
+    failed = set(config.cache.get("cache/lastfailed", {})) if lf else set()
+    try:
+        slugs = _slugs(session)
+    except StudyError as error:
+        studies.refuse(str(error))
+        items.clear()
+        return
+
+    def wanted(item: pytest.Item) -> bool:
+        if not isinstance(item, Check):
+            return slugs is None
+        if slugs is not None and item.declaration.slug not in slugs:
+            return False
+        return item.tier == "fast" or _asked_for(config, item, marked, failed)
+
+    _keep(config, items, wanted)
+
+
+def _slugs(session: pytest.Session) -> set[str] | None:
+    """The declarations that the flags narrow the session to, or None if they do not."""
+    given, studies = session.config.option, session.config.stash[SESSION]
+    if not (given.study or given.study_changed or given.study_replay):
+        return None
+    chosen = {each.slug: each for each in studies.declarations.values()}
+    # A file that could not be collected may hold the slug, and its error says more.
+    for pattern in () if session.testsfailed else given.study:
+        if not any(fnmatchcase(slug, pattern) for slug in chosen):
+            raise StudyError(f"--study {pattern!r} matches no study. {nearest(pattern, chosen)}")
+    if given.study:
+        chosen = {s: d for s, d in chosen.items() if any(fnmatchcase(s, p) for p in given.study)}
+    if given.study_replay and not session.testsfailed:
+        faults = {s: getattr(d, "replay_fault", f"{s} is not a study") for s, d in chosen.items()}
+        if all(faults.values()):
+            raise StudyError("; ".join(faults.values()) or "--study-replay found no study")
+        chosen = {slug: each for slug, each in chosen.items() if not faults[slug]}
+    if given.study_changed:
+        from pytest_studies.evidence.changes import Changes
+
+        changes = Changes(given.study_changed)
+        affected = {
+            s: d
+            for s, d in chosen.items()
+            if changes.affect(d.path.resolve().parent, d.dependencies())
+        }
+        if chosen and not affected:
+            studies.flag("unaffected")
+            studies.note(f"No change since {given.study_changed} can affect a study.")
+        chosen = affected
+    return set(chosen)
+
+
+def settle(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """Once pytest has selected too: what a session runs, it checks only if `-m` says `fast`."""
+    running = {item.declaration for item in items if isinstance(item, Check) and item.runs}
+    for declaration in running:
+        declaration.will_run = not config.option.study_replay
+    marked = positive_names(config.option.markexpr)
+    _keep(
+        config,
+        items,
+        lambda item: (
+            not (isinstance(item, Check) and item.tier == "fast")
+            or item.declaration not in running
+            or "fast" in marked
+            or _named_by_id(config, item)
+        ),
+    )

@@ -1,0 +1,154 @@
+"""What the declarations of one pytest session share, in the controller and in each worker."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Generator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_studies.plugin import flags, summary
+
+if TYPE_CHECKING:
+    from pytest_studies.plugin.nodes import Declaration
+    from pytest_studies.plugin.progress import Progress
+    from pytest_studies.runtime.board import Board
+    from pytest_studies.runtime.options import Options
+    from pytest_studies.runtime.process import FitProcess
+
+SESSION = pytest.StashKey["StudySession"]()
+
+
+class StudySession:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.is_worker = hasattr(config, "workerinput")
+        #: The controller names the folder. It is made when a declaration first needs it.
+        self.folder = Path(
+            getattr(config, "workerinput", {}).get("studies_folder")
+            or Path(tempfile.gettempdir(), f"studies-{os.urandom(12).hex()}")
+        )
+        self.declarations: dict[str, Declaration] = {}
+        self.resources = contextlib.ExitStack()
+        self._results: dict[str, dict[str, Any]] = {}
+        self._progress: Progress | None = None
+        self._parent = os.getppid()
+        self._failures = 0
+
+    @cached_property
+    def options(self) -> Options:
+        return flags.options(self.config)
+
+    def board(self, slug: str = "") -> Board:
+        """The board of one declaration's run, or the session's own."""
+        from pytest_studies.runtime.board import Board
+
+        self.folder.mkdir(0o700, exist_ok=True)
+        return Board(self.folder / "runs" / slug if slug else self.folder)
+
+    @cached_property
+    def shared_process(self) -> FitProcess:
+        """One fit process for the short jobs of every declaration."""
+        from pytest_studies.runtime.process import FitProcess
+
+        return self.resources.enter_context(FitProcess())
+
+    def register(self, declaration: Declaration) -> Declaration | None:
+        """Remember a declaration. Returns another that has its slug, if there is one."""
+        first = self.declarations.setdefault(declaration.slug.casefold(), declaration)
+        return None if first.nodeid == declaration.nodeid else first
+
+    def flag(self, name: str) -> None:
+        """Tell the session's other processes of something, by a file of that name."""
+        (self.board().folder / name).touch()
+
+    def note(self, text: str) -> None:
+        """Add a line to the session's closing summary."""
+        board = self.board()
+        with board.lock("notes"):
+            board.write("notes", [*(board.read("notes") or []), text])
+
+    def refuse(self, message: str) -> None:
+        """End with a usage error. A worker leaves that to the controller, or xdist would crash."""
+        if not self.is_worker:
+            raise pytest.UsageError(message)
+        self.board().write("usage", message)
+
+    def join(self, declaration: Declaration) -> dict[str, Any]:
+        if declaration.slug not in self._results:
+            result = declaration.compute(self._controller_lives)
+            self._results[declaration.slug] = result or {"error": "the run was interrupted"}
+        return self._results[declaration.slug]
+
+    def _controller_lives(self) -> bool:
+        return not self.is_worker or os.getppid() == self._parent
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["studies_folder"] = str(self.folder)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        try:
+            finished = yield
+            if self.is_worker and not (session.shouldfail or session.shouldstop):
+                self._help()
+        finally:
+            if self._progress:
+                self._progress.stop()
+        if not self.is_worker and (self.folder / "usage.json").exists():
+            raise pytest.UsageError(self.board().read("usage"))
+        return finished
+
+    def _help(self) -> None:
+        """A worker that has no items left still takes shards, so that even one item uses all."""
+
+        def wanted() -> bool:
+            return self._controller_lives() and not (self.folder / "halt").exists()
+
+        for declaration in self.declarations.values():
+            if declaration.will_run and declaration.slug not in self._results and wanted():
+                declaration.compute(wanted)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        name = nodeid.partition("::")[0].rpartition("/")[2]
+        ours = name.startswith("study_") or name.endswith((".yaml", ".yml")) or not name
+        reporter = self.config.pluginmanager.get_plugin("terminalreporter")
+        if ours and reporter and not (self.is_worker or self._progress):
+            from pytest_studies.plugin.progress import Progress
+
+            self._progress = Progress(self.folder / "runs")
+            self.config.pluginmanager.register(self._progress)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._failures += report.failed
+        if not self.is_worker and 0 < (self.config.option.maxfail or 0) <= self._failures:
+            self.flag("halt")
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        if (
+            exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+            and (self.folder / "unaffected").exists()
+        ):
+            session.exitstatus = pytest.ExitCode.OK
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
+        with summary.repeats_hidden(terminalreporter):
+            yield
+
+    @pytest.hookimpl(specname="pytest_terminal_summary")
+    def pytest_studies_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if not self.is_worker and self.folder.exists():
+            summary.summarize(self.folder, terminalreporter)
+
+    def pytest_unconfigure(self) -> None:
+        self.resources.close()
+        if not self.is_worker:
+            shutil.rmtree(self.folder, ignore_errors=True)

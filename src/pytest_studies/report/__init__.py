@@ -1,0 +1,1 @@
+"""What people read: diagnoses, terminal tables, pages and plots."""

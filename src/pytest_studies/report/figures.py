@@ -1,0 +1,73 @@
+"""Drawing with matplotlib, in one style. It is imported only when something is drawn."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pytest_studies.report.page import Picture
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+BLUE, RED, GREY, GREEN = "#0072b2", "#d55e00", "#8a939e", "#bfe5cc"
+#: The palette of Okabe and Ito, which colour-blind readers can tell apart.
+COLOURS = (BLUE, RED, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+PANEL = (2.6, 2.0)
+_STYLE = {
+    "font.size": 8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.limits": (-3, 5),
+    "legend.frameon": False,
+    # Users' names are text, never formulas.
+    "text.parse_math": False,
+    "text.usetex": False,
+}
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def short(name: str, most: int = 48) -> str:
+    return name if len(name) <= most else name[: most - 1] + "…"
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure that is drawn on demand."""
+
+    group: str
+    caption: str
+    draw: Callable[[Figure], None]
+    size: tuple[float, float] = PANEL
+
+    @property
+    def file_stem(self) -> str:
+        return re.sub(r"[^A-Za-z0-9]+", "-", f"{self.group} {self.caption}").strip("-")[:100]
+
+    def render(self, kind: str = "png", *, titled: bool = False) -> bytes:
+        import matplotlib
+        from matplotlib.figure import Figure
+
+        stream = io.BytesIO()
+        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+            warnings.simplefilter("ignore")
+            fixed = self.size == PANEL and not titled
+            figure = Figure(self.size, layout=None if fixed else "constrained")
+            if fixed:
+                figure.subplots_adjust(0.25, 0.2, 0.97, 0.93)
+            self.draw(figure)
+            if titled:
+                figure.suptitle(short(self.caption), fontsize=7)
+            undated = {"Software": None} if kind == "png" else {"CreationDate": None}
+            figure.savefig(stream, format=kind, dpi=150, metadata=undated)
+        return stream.getvalue()
+
+    def picture(self) -> Picture:
+        return Picture(self.caption, self.render(), wide=self.size[0] > 4)

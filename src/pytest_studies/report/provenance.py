@@ -1,0 +1,38 @@
+"""The part of any page that says where its evidence came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pytest_studies.report.page import Block, Folded, Grid
+
+_HASH_GROUPS = {
+    "sha256": "published",
+    "reference_sha256": "reference",
+    "study_module_sha256": "source",
+}
+
+
+def flattened(value: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Nested settings as pairs of a dotted name and a value."""
+    if isinstance(value, Mapping):
+        for key, each in value.items():
+            yield from flattened(each, f"{prefix}.{key}" if prefix else str(key))
+    elif value not in (None, [], ""):
+        yield prefix, str(value)
+
+
+def blocks(manifest: Mapping[str, Any]) -> list[Block]:
+    if "runtime" not in manifest:
+        return []
+    hashes = [
+        (role, name, digest)
+        for group, role in _HASH_GROUPS.items()
+        for name, digest in manifest.get(group, {}).items()
+    ]
+    return [
+        Grid(["runtime", "value"], list(flattened(manifest["runtime"]))),
+        Folded("The design", [Grid(["setting", "value"], list(flattened(manifest["design"])))]),
+        Folded("The hashes", [Grid(["role", "file", "SHA-256"], hashes)]),
+    ]

@@ -1,0 +1,87 @@
+"""A study's tables as people read them: on the page, in Markdown and in LaTeX."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from pytest_studies.report import study_cards
+from pytest_studies.report.page import Gauge, Grid, number
+
+_MEASURES = {
+    "bias": "bias",
+    "empirical_se": "empirical SE",
+    "model_se": "model SE",
+    "relative_se_error": "SE error (%)",
+    "mse": "MSE",
+    "coverage": "coverage",
+    "bias_eliminated_coverage": "bias-eliminated coverage",
+    "rejection_rate": "rejection rate",
+    "relative_precision": "precision gain (%)",
+}
+
+
+def as_grid(frame: pd.DataFrame, columns: Sequence[str] | None = None) -> Grid:
+    """A table's columns that hold anything."""
+    cells = {name: [number(value) for value in frame[name]] for name in columns or frame}
+    cells = {name: column for name, column in cells.items() if any(column)}
+    return Grid([name.replace("_", " ") for name in cells], list(zip(*cells.values(), strict=True)))
+
+
+def _fixed(value: float) -> str:
+    """To three decimals, so that the text is the same wherever the last bits differ."""
+    return f"{round(value, 3) + 0.0:.3f}"
+
+
+def _interval(gauge: Gauge) -> str:
+    if not gauge.drawn:
+        return "not computable"
+    ends = f" [{_fixed(gauge.lower)}, {_fixed(gauge.upper)}]" if gauge.lower != gauge.upper else ""
+    return _fixed(gauge.value) + ends
+
+
+def _verdict_grid(
+    frames: Mapping[str, pd.DataFrame], kind: str, margins: Mapping[str, Any]
+) -> Grid:
+    lines = []
+    for row in study_cards.verdict_rows(frames, kind).values():
+        card = study_cards.card(kind, row, margins, [])
+        line = {name: row[name] for name in study_cards.KINDS[kind][1]}
+        if kind == "property":
+            clauses = "; ".join(f"{each.title} {_interval(each)}" for each in card.gauges)
+            line |= {
+                "role": row["role"],
+                "n": row["n"],
+                "replicates": row["replicates"],
+                "clauses": clauses,
+            }
+        else:
+            line |= {each.title: _interval(each) for each in card.gauges}
+        lines.append({**line, "lost": row["gate"], "verdict": card.outcome})
+    frame = pd.DataFrame(lines, dtype=object)
+    return (
+        as_grid(frame, [*(name for name in frame if name != "verdict"), "verdict"])
+        if lines
+        else Grid([], [])
+    )
+
+
+def _measures(summary: pd.DataFrame) -> Grid:
+    shown = summary[["implementation", "scenario", "estimand", "n", "replicates", "truth"]].copy()
+    for name, title in _MEASURES.items():
+        pairs = zip(summary[name], summary[f"{name}_mcse"], strict=True)
+        shown[title] = [number(v) and f"{number(v)} ({number(error, 2)})" for v, error in pairs]
+    return as_grid(shown)
+
+
+def grids(frames: Mapping[str, pd.DataFrame], margins: Mapping[str, Any]) -> dict[str, Grid]:
+    """The tables that have rows, by name."""
+    found = {
+        "truth": _verdict_grid(frames, "truth", margins),
+        "paired": _verdict_grid(frames, "paired", margins),
+        "properties": _verdict_grid(frames, "property", margins),
+        "measures": _measures(frames["summary.csv"]),
+    }
+    return {name: grid for name, grid in found.items() if grid.rows}

@@ -1,0 +1,56 @@
+"""The vocabulary in which a study declares or overrides the rule of a property family."""
+
+from pytest_studies.verdicts.cell_statistics import (
+    Bias,
+    ColumnMaximum,
+    ColumnMean,
+    Coverage,
+    Custom,
+    Efficiency,
+    OverCoverage,
+    RejectionRate,
+    SERatio,
+    SERatioPoint,
+)
+from pytest_studies.verdicts.clauses import Clause
+from pytest_studies.verdicts.families import Rule, default_rules
+from pytest_studies.verdicts.ladder_statistics import BiasBound, BiasGrowth, Slope
+from pytest_studies.verdicts.pair_statistics import (
+    CoverageGain,
+    Displacement,
+    RMSERatio,
+    SERatioDeficit,
+    SpreadRatio,
+)
+from pytest_studies.verdicts.regions import above, any_of, at_least, at_most, below, outside, within
+
+__all__ = [
+    "Bias",
+    "BiasBound",
+    "BiasGrowth",
+    "Clause",
+    "ColumnMaximum",
+    "ColumnMean",
+    "Coverage",
+    "CoverageGain",
+    "Custom",
+    "Displacement",
+    "Efficiency",
+    "OverCoverage",
+    "RMSERatio",
+    "RejectionRate",
+    "Rule",
+    "SERatio",
+    "SERatioDeficit",
+    "SERatioPoint",
+    "Slope",
+    "SpreadRatio",
+    "above",
+    "any_of",
+    "at_least",
+    "at_most",
+    "below",
+    "default_rules",
+    "outside",
+    "within",
+]

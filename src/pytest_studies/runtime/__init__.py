@@ -1,0 +1,1 @@
+"""Seeds, shards, checkpoints, the fit process, R and Dask."""

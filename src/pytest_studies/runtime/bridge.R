@@ -1,0 +1,128 @@
+# The R half of the bridge. Its value is a list of functions that Python calls.
+local({
+  state <- new.env()
+
+  # A script must not end the process. The flag is kept apart from the condition, so a script
+  # that catches the condition is found out all the same.
+  for (name in c("q", "quit")) {
+    unlockBinding(name, baseenv())
+    assign(name, function(...) {
+      state$quit <- TRUE
+      stop("quit() was called", call. = FALSE)
+    }, baseenv())
+    lockBinding(name, baseenv())
+  }
+
+  # The innermost line of a user's script among the calls in progress.
+  script_line <- function(calls) {
+    for (call in rev(calls)) {
+      source <- attr(call, "srcref")
+      file <- if (!is.null(source)) attr(source, "srcfile")$filename
+      if (length(file) && nzchar(file) && file != "<text>") {
+        return(paste0(basename(file), ":", source[1]))
+      }
+    }
+    ""
+  }
+
+  # Evaluates `expression`. Returns its value, its warnings, and how it failed if it did.
+  guard <- function(expression) {
+    state$quit <- FALSE
+    warnings <- failure <- character()
+    line <- ""
+    value <- tryCatch(
+      withCallingHandlers(
+        expression,
+        warning = function(condition) {
+          if (getOption("warn") < 2) {
+            warnings <<- c(warnings, conditionMessage(condition))
+            tryInvokeRestart("muffleWarning")
+          }
+        },
+        error = function(condition) line <<- script_line(sys.calls())
+      ),
+      error = function(condition) {
+        text <- paste(conditionMessage(condition), collapse = " ")
+        kind <- if (inherits(condition, c("study_fatal_error", "stackOverflowError"))) {
+          "fatal"
+        } else if (grepl("^cannot allocate|memory exhausted|memory limit .* reached", text)) {
+          "memory"
+        } else {
+          "error"
+        }
+        failure <<- c(kind, class(condition)[1], text, line)
+        NULL
+      }
+    )
+    if (state$quit) {
+      failure <- c("fatal", "quit", "the script called quit()", line)
+    }
+    list(value, enc2utf8(warnings), enc2utf8(failure))
+  }
+
+  study_fatal <- function(...) {
+    stop(errorCondition(paste0(...), class = "study_fatal_error"))
+  }
+
+  # Each script has an environment of its own, which also receives whatever it sources.
+  load_script <- function(path) {
+    tools <- new.env(parent = globalenv())
+    home <- new.env(parent = tools)
+    tools$study_fatal <- study_fatal
+    tools$source <- function(file, local = home, ...) {
+      if (isTRUE(local)) local <- parent.frame()
+      base::source(file, local = local, ...)
+    }
+    base::source(path, local = home, chdir = TRUE, keep.source = TRUE, encoding = "UTF-8")
+    home
+  }
+
+  call_with <- function(fn, data, arguments, seed) {
+    if (length(seed)) assign(".Random.seed", seed, globalenv())
+    # A wrapper keeps the data out of the call, which R would deparse for messages.
+    do.call(function(...) fn(data, ...), arguments, quote = TRUE)
+  }
+
+  # A data frame or a list, as its names, its text columns and one vector of its numbers.
+  flatten <- function(value) {
+    if (is.numeric(value) && is.null(dim(value)) && length(value) == 1) {
+      value <- list(point = unname(value))
+    }
+    if (!is.list(value) || is.null(names(value))) {
+      return(list(class(value)[1]))
+    }
+    value <- lapply(unclass(value), function(x) if (is.factor(x)) as.character(x) else x)
+    numeric <- vapply(value, function(x) is.numeric(x) || is.logical(x), NA)
+    text <- vapply(value, is.character, NA)
+    list(
+      names(value)[numeric], lengths(value[numeric], FALSE),
+      as.double(unlist(value[numeric], use.names = FALSE)),
+      names(value)[text], lapply(unname(value[text]), enc2utf8)
+    )
+  }
+
+  list(
+    guard = guard,
+    script = function(path, name) guard({
+      home <- load_script(path)
+      if (!is.function(home[[name]])) study_fatal("it defines no function called ", name)
+      home[[name]]
+    }),
+    exported = function(package, name) guard(match.fun(getExportedValue(package, name))),
+    parameters = function(fn) as.character(names(formals(args(fn)))),
+    call = function(fn, data, arguments, seed) guard(flatten(call_with(fn, data, arguments, seed))),
+    version = function(package) {
+      if (!nzchar(system.file(package = package))) return("")
+      utils::packageDescription(package, fields = "Version")
+    },
+    named = function(values, names) `names<-`(values, names),
+    frame = function(values, names, rows) {
+      `attributes<-`(values, list(names = names, class = "data.frame", row.names = c(NA, -rows)))
+    },
+    array = function(values, dim) `dim<-`(values, dim),
+    factor = function(codes, levels, ordered) {
+      structure(codes, levels = levels, class = c(if (ordered) "ordered", "factor"))
+    },
+    time = function(seconds) .POSIXct(seconds, "UTC")
+  )
+})

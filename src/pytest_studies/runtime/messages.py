@@ -1,0 +1,59 @@
+"""What fits print and warn, counted by message."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+
+MOST_MESSAGES = 50
+_LONGEST = 300
+_MOST_BYTES = 2**20
+
+
+class Messages:
+    """Counts of (source, kind, text). Beyond a limit, new texts are counted together."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[tuple[str, str, str]] = Counter()
+        self.source = ""
+
+    def add(self, source: str, kind: str, text: str, count: int = 1) -> None:
+        key = source, kind, " ".join(text.split())[:_LONGEST]
+        if key not in self.counts and len(self.counts) >= MOST_MESSAGES * (1 + (kind != "output")):
+            key = source, kind, "(other messages)"
+        self.counts[key] += count
+
+    def plain(self) -> list[list]:
+        return [[*key, count] for key, count in self.counts.items()]
+
+    @contextlib.contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Count Python's warnings against `source`, and then the fit process's printed lines."""
+
+        def show(message: Warning | str, category: type[Warning], *_: object) -> None:
+            self.add(self.source, "warning", f"{category.__name__}: {message}")
+
+        with warnings.catch_warnings():
+            # Appended, so that a filter which the study set still applies.
+            warnings.simplefilter("always", append=True)
+            warnings.showwarning = show  # type: ignore[assignment]
+            yield
+        for line in take_output().splitlines():
+            if line.strip():
+                self.add("", "output", line)
+
+
+def take_output() -> str:
+    """The end of what the fit process has printed since the last call. It prints to a file."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    size = os.fstat(1).st_size
+    if not size:
+        return ""
+    text = os.pread(1, _MOST_BYTES, max(0, size - _MOST_BYTES)).decode(errors="replace")
+    os.ftruncate(1, 0)
+    return text

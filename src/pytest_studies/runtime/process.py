@@ -1,0 +1,151 @@
+"""The supervised child process in which users' code and R run.
+
+R in the pytest process could end it with status 0, and swallows Ctrl-C and timeouts.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Protocol
+
+from pytest_studies.errors import StudyError
+from pytest_studies.runtime import beacon
+from pytest_studies.runtime.beacon import IDLE, Beacon, Position
+
+_ONE_THREAD = (
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS"),
+    *("VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS"),
+)
+
+
+class Interrupted(Exception):
+    """The fit process ended, or was ended, before it answered."""
+
+    def __init__(self, position: Position, cause: str) -> None:
+        super().__init__(position, cause)
+        self.position, self.cause = position, cause
+
+
+class Crashed(Interrupted):
+    """It died."""
+
+
+class TimedOut(Interrupted):
+    """One step ran for too long."""
+
+
+class Executor(Protocol):
+    """Somewhere to run a handler: a local fit process, or one on a cluster."""
+
+    def call(self, handler: str, folder: Path, payload: Any, timeout: float | None = None) -> Any:
+        """Return `handler(payload, beacon)`, run in `folder`. Only plain data may cross."""
+
+
+class FitProcess:
+    """One persistent child, started on first use and again after it is interrupted."""
+
+    def __init__(
+        self, search_path: Sequence[str] | None = None, variables: Mapping[str, str] | None = None
+    ) -> None:
+        self._search_path = search_path
+        # A fixed hash seed gives sets the same order in every worker.
+        self._variables = {**dict.fromkeys(_ONE_THREAD, "1"), "PYTHONHASHSEED": "0"}
+        self._variables |= variables or {}
+        self._resources: contextlib.ExitStack | None = None
+
+    def __enter__(self) -> FitProcess:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def start(self) -> None:
+        if self._resources is not None:
+            return
+        resources = self._resources = contextlib.ExitStack()
+        scratch = resources.enter_context(tempfile.TemporaryDirectory(prefix="studies-fit-"))
+        shared = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shared.truncate(beacon.SIZE)
+        self._beacon = resources.enter_context(contextlib.closing(Beacon(shared.fileno())))
+        self._output = resources.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115
+        ours, theirs = socket.socketpair()
+        self._channel = resources.enter_context(Connection(ours.detach()))
+        with theirs:
+            descriptors = theirs.fileno(), shared.fileno()
+            self._child = subprocess.Popen(
+                [sys.executable, "-BPm", "pytest_studies.runtime.child", *map(str, descriptors)],
+                stdin=subprocess.DEVNULL,
+                stdout=self._output,
+                stderr=self._output,
+                pass_fds=descriptors,
+                env={**os.environ, **self._variables, "TMPDIR": scratch},
+                process_group=0,
+            )
+        resources.enter_context(self._child)
+        # When this process ends, however it ends, the pipe closes and the shell kills the child
+        # with its descendants. A thread in the child could not, while a fit held the GIL.
+        watchdog = subprocess.Popen(
+            ["/bin/sh", "-c", 'read _; rm -rf "$0"; kill -s KILL 0', scratch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=self._child.pid,
+        )
+        resources.enter_context(watchdog)
+
+    def close(self) -> None:
+        if self._resources is not None:
+            resources, self._resources = self._resources, None
+            with resources, contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+
+    def call(self, handler: str, folder: Path, payload: Any, timeout: float | None = None) -> Any:
+        self.start()
+        search_path = sys.path if self._search_path is None else self._search_path
+        try:
+            self._channel.send(
+                (handler, str(folder), list(map(os.path.abspath, search_path)), payload)
+            )
+            self._wait(timeout)
+            succeeded, answer = self._channel.recv()
+        except (EOFError, OSError):
+            crash = Crashed(self._beacon.read(), self._cause_of_death())
+            self.close()
+            raise crash from None
+        except BaseException:
+            self.close()
+            raise
+        if not succeeded:
+            raise StudyError(answer)
+        return answer
+
+    def _wait(self, timeout: float | None) -> None:
+        while not self._channel.poll(0.05):
+            # A grandchild can hold the socket open after the child has died.
+            if self._child.poll() is not None:
+                raise EOFError
+            position = self._beacon.read()
+            if timeout and position.step != IDLE and time.monotonic() - position.began > timeout:
+                raise TimedOut(position, f"it ran for more than {timeout:g} seconds")
+
+    def _cause_of_death(self) -> str:
+        try:
+            status = self._child.wait(5)
+        except subprocess.TimeoutExpired:
+            return "the process closed its connection"
+        cause = f"the process exited with status {status}"
+        if status < 0:
+            cause = f"the process was killed by signal {-status} ({signal.strsignal(-status)})"
+        self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - 2000))
+        output = self._output.read().decode(errors="replace").strip()
+        return f"{cause}. Its last output:\n{output}" if output else cause

@@ -1,0 +1,151 @@
+"""R, embedded through rpy2. Values go to it as arguments, never pasted into code."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pytest_studies.errors import StudyError
+from pytest_studies.runtime.rvalues import Converter
+
+_WITHOUT_R = "To leave out whatever needs R, give --study-skip-r."
+_MERSENNE_TWISTER = (10403, 624)
+
+
+class RWarning(UserWarning):
+    """A warning that R code gave."""
+
+
+class RError(Exception):
+    """An error that R code raised. One that is `fatal` must stop the run."""
+
+    def __init__(self, kind: str, condition: str, message: str, line: str) -> None:
+        super().__init__(f"{line}: {message}" if line else message)
+        self.fatal, self.condition, self.message = kind == "fatal", condition, message
+
+
+@functools.cache
+def embedded() -> R:
+    """The process's one R, started on first use."""
+    os.environ.setdefault("LANGUAGE", "en")
+    beside_python = Path(sys.prefix, "lib", "R")
+    if beside_python.is_dir():
+        os.environ.setdefault("R_HOME", str(beside_python))
+    try:
+        return R()
+    except ModuleNotFoundError:
+        raise StudyError(
+            f"R is needed, but rpy2 is not installed: install the extra 'r'. {_WITHOUT_R}"
+        ) from None
+    except Exception as error:
+        advice = "Install R, or set R_HOME to the output of `R RHOME`."
+        if "symbol" in str(error):
+            advice = "This rpy2 needs a newer R. With R 4.2, install rpy2==3.5.17."
+        raise StudyError(f"R could not be started: {error}. {advice} {_WITHOUT_R}") from None
+
+
+class R:
+    def __init__(self) -> None:
+        from rpy2 import rinterface
+        from rpy2.rinterface_lib import callbacks
+        from rpy2.rinterface_lib import embedded as session
+
+        def write(text: str) -> None:
+            sys.stdout.write(text)
+
+        callbacks.consolewrite_print = callbacks.consolewrite_warnerror = write
+        if not session.isinitialized():
+            session.set_initoptions(("R", "--quiet", "--no-save", "--no-restore", "--no-init-file"))
+            rinterface.initr(interactive=os.isatty(0))
+        self._rinterface = rinterface
+        self.helpers = self.functions(Path(__file__).with_name("bridge.R"))
+        self.convert = Converter(rinterface, self.helpers)
+        self.version = str(rinterface.evalr("as.character(getRversion())")[0])
+
+    def functions(self, path: Path) -> dict[str, Any]:
+        """The functions that one of our own R files evaluates to."""
+        parsed = self._rinterface.parse(path.read_text())
+        found = self._rinterface.baseenv["eval"](
+            parsed, self._rinterface.baseenv[".BaseNamespaceEnv"]
+        )
+        return dict(zip(found.do_slot("names"), found, strict=True))
+
+    def package_version(self, package: str) -> str:
+        """An installed package's version; empty if it is not installed."""
+        return str(self.helpers["version"](package)[0])
+
+    def require(self, packages: Mapping[str, str], user: str) -> dict[str, str]:
+        """The packages' versions, which must be those given."""
+        found = {package: self.package_version(package) for package in packages}
+        for package, wanted in packages.items():
+            needs = f"{user} needs the R package {package} {wanted}"
+            if not found[package]:
+                raise StudyError(f"{needs}, which is not installed. {_WITHOUT_R}")
+            if _parts(found[package]) != _parts(wanted):
+                raise StudyError(f"{needs}, but {found[package]} is installed")
+        return found
+
+    def script_function(self, path: Path, name: str) -> RFunction:
+        """Source a script into an environment of its own, and return one of its functions."""
+        return RFunction(self, self.value(self.helpers["script"](str(path), name)))
+
+    def package_function(self, package: str, name: str) -> RFunction:
+        return RFunction(self, self.value(self.helpers["exported"](package, name)))
+
+    def value(self, guarded: Any) -> Any:
+        """The value of a guarded evaluation, with its warnings and its error passed on."""
+        for text in guarded[1]:
+            warnings.warn(text, RWarning, stacklevel=1)
+        if len(failure := guarded[2]):
+            if failure[0] == "memory":
+                raise MemoryError(failure[2])
+            raise RError(*failure)
+        return guarded[0]
+
+
+def _parts(version: str) -> list[str]:
+    """R reads 3.8-12 and 3.8.12, or 2026.03 and 2026.3, as the same version."""
+    return [part.lstrip("0") for part in re.split(r"[._-]", version)]
+
+
+class RFunction:
+    """An R function of a sample, which returns a data frame or a named list."""
+
+    def __init__(self, r: R, function: Any) -> None:
+        self._r, self._function = r, function
+        self.parameters = tuple(r.helpers["parameters"](function))
+
+    def bind(self, arguments: Mapping[str, object]) -> Callable[[object, int], dict[str, Any]]:
+        """A function of (sample, seed) that returns the result's numeric and text columns."""
+        r, converted = self._r, self._r.convert(dict(arguments))
+
+        def call(sample: object, seed: int) -> dict[str, Any]:
+            words = np.random.PCG64(seed).random_raw(313).view(np.int32)
+            words[:2] = _MERSENNE_TWISTER
+            state = r.convert.integers(words)
+            return _columns(
+                r.value(r.helpers["call"](self._function, r.convert(sample), converted, state))
+            )
+
+        return call
+
+
+def _columns(flat: Any) -> dict[str, Any]:
+    if len(flat) == 1:
+        raise RError("fatal", "result", f"it returned a {flat[0][0]}, not a data frame", "")
+    names, lengths, numbers, text_names, texts = flat
+    values = np.array(numbers.memoryview()) if len(numbers) else np.empty(0)
+    columns, start = dict[str, Any](), 0
+    for name, length in zip(names, lengths, strict=True):
+        columns[name], start = values[start : start + length], start + length
+    for name, column in zip(text_names, texts, strict=True):
+        columns[name] = [each if isinstance(each, str) else None for each in column]
+    return columns

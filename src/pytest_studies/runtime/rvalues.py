@@ -1,0 +1,109 @@
+"""Python values as R values, filled from buffers.
+
+rpy2's own pandas converter is far slower, and corrupts missing and large integers.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pytest_studies.errors import StudyError
+
+_NA_INTEGER = -(2**31)
+_NA_REAL = np.array([0x7FF00000000007A2], np.uint64).view(float)[0]
+_SCALARS = (bool, int, float, str, np.generic)
+
+
+class Converter:
+    def __init__(self, rinterface: Any, helpers: Mapping[str, Any]) -> None:
+        self._r, self._helpers = rinterface, helpers
+
+    def __call__(self, value: Any, name: str = "the sample") -> Any:
+        # A value can only be a pandas object if pandas is loaded already.
+        pandas = sys.modules.get("pandas")
+        if value is None:
+            return self._r.NULL
+        if pandas and isinstance(value, pandas.DataFrame):
+            columns = [self._series(column, f"column {key!r}") for key, column in value.items()]
+            names = self._text([str(key) for key in value.columns.tolist()], name)
+            return self._helpers["frame"](self._r.ListSexpVector(columns), names, len(value))
+        if pandas and isinstance(value, pandas.Series | pandas.Categorical):
+            return self._series(pandas.Series(value), name)
+        if isinstance(value, Mapping):
+            values = self._r.ListSexpVector([self(v, f"entry {k!r}") for k, v in value.items()])
+            return self._helpers["named"](values, self._text(list(map(str, value)), name))
+        if isinstance(value, list | tuple) and not _is_vector(value):
+            return self._r.ListSexpVector([self(each, name) for each in value])
+        if not isinstance(value, (np.ndarray, list, tuple, *_SCALARS)):
+            raise StudyError(f"{name} is a {type(value).__name__}, which cannot be handed to R")
+        array = np.asanyarray(value)
+        missing = np.ma.getmaskarray(array).ravel("F") if hasattr(array, "mask") else None
+        vector = self._vector(np.asarray(array).ravel("F"), missing, name)
+        if array.ndim < 2:
+            return vector
+        return self._helpers["array"](vector, self.integers(np.array(array.shape)))
+
+    def integers(self, values: np.ndarray) -> Any:
+        return self._filled(self._r.IntSexpVector, values, np.int32)
+
+    def _filled(self, kind: Any, values: np.ndarray, dtype: type) -> Any:
+        if not len(values):
+            return kind([])
+        return kind.from_memoryview(memoryview(np.require(values, dtype, ["C", "W"])))
+
+    def _series(self, series: Any, name: str) -> Any:
+        dtype = series.dtype
+        if isinstance(dtype, np.dtype) and dtype.kind != "O":
+            return self._vector(series.to_numpy(), None, name)
+        if dtype.name == "category":
+            codes = series.cat.codes.to_numpy().astype(np.int32)
+            levels = self._text([str(level) for level in dtype.categories], name)
+            codes = self.integers(np.where(codes < 0, _NA_INTEGER, codes + 1))
+            return self._helpers["factor"](codes, levels, bool(dtype.ordered))
+        if dtype.kind == "O":
+            series = series.convert_dtypes()
+        missing = series.isna().to_numpy()
+        if series.dtype.kind in "biuf":
+            return self._vector(
+                series.to_numpy(series.dtype.numpy_dtype, na_value=0), missing, name
+            )
+        if series.dtype.kind == "M":
+            return self._vector(series.to_numpy("datetime64[us]"), None, name)
+        return self._text(series.astype(object).where(~missing, None).tolist(), name)
+
+    def _vector(self, values: np.ndarray, missing: np.ndarray | None, name: str) -> Any:
+        kind = values.dtype.kind
+        if kind in "OUT":
+            return self._text(values.tolist(), name)
+        if kind == "M":
+            seconds = (values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+            return self._helpers["time"](self._vector(seconds, np.isnat(values), name))
+        if kind not in "biuf":
+            raise StudyError(f"{name} has the dtype {values.dtype}, which cannot be handed to R")
+        largest = (
+            max(-int(values.min(initial=0)), int(values.max(initial=0))) if kind in "iu" else 0
+        )
+        if largest > 2**53:
+            raise StudyError(f"{name} holds the integer {largest}, which R cannot hold exactly")
+        if kind == "f" or largest >= 2**31:
+            values = values if missing is None else np.where(missing, _NA_REAL, values)
+            return self._filled(self._r.FloatSexpVector, values, float)
+        if missing is not None:
+            values = np.where(missing, _NA_INTEGER, values.astype(np.int32))
+        vector = self._r.BoolSexpVector if kind == "b" else self._r.IntSexpVector
+        return self._filled(vector, values, np.int32)
+
+    def _text(self, values: list, name: str) -> Any:
+        for value in values:
+            if value is not None and (not isinstance(value, str) or "\0" in value):
+                raise StudyError(f"{name} holds {value!r}, which cannot be handed to R as text")
+        return self._r.StrSexpVector([self._r.NA_Character if v is None else v for v in values])
+
+
+def _is_vector(values: list | tuple) -> bool:
+    scalars = all(isinstance(value, _SCALARS) for value in values)
+    return scalars and len({isinstance(value, str) for value in values}) == 1

@@ -1,0 +1,30 @@
+"""Random streams, named by labels so that no stream depends on order or position."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import random
+
+import numpy as np
+
+_encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+
+
+def seed(study_seed: int, *labels: str | int) -> int:
+    """The 128-bit BLAKE2b digest of the compact JSON array `[study_seed, *labels]`."""
+    text = _encode([study_seed, *labels])
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=16).digest(), "big")
+
+
+def stream(study_seed: int, *labels: str | int) -> np.random.Generator:
+    """The generator that the labels name."""
+    return np.random.default_rng(seed(study_seed, *labels))
+
+
+def seed_globals(value: int) -> None:
+    """Seed NumPy's and Python's global generators, from which many libraries draw."""
+    words = np.frombuffer(value.to_bytes(16, "big"), dtype=">u4")
+    np.random.seed(words.astype(np.uint32))
+    # Both are Mersenne Twisters, and would give the same numbers from the same words.
+    random.seed(value | 1 << 128)

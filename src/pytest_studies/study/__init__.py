@@ -1,0 +1,1 @@
+"""Simulation studies: their declarations, their runs and the checks of their evidence."""

@@ -1,0 +1,69 @@
+"""What a fit returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from pytest_studies.errors import StudyError, nearest
+
+
+@dataclass(slots=True)
+class Estimate:
+    """One estimate, with a standard error, an interval or both.
+
+    `value`, `ci`, `initial` and `truth` are on the reported scale. `std_error` is on the inference
+    `scale`: "identity", "log" or "negative_log_complement". With `df`, intervals use Student's
+    quantile. `initial` is the estimate before targeting. `truth` is for a truth that varies by
+    replicate. `extra` holds further numbers, by column name. A property cell may state `covered`
+    and `rejected` outright.
+    """
+
+    value: float
+    std_error: float | None = None
+    _: KW_ONLY
+    ci: Sequence[float] | None = None
+    scale: str = "identity"
+    df: float | None = None
+    p_value: float | None = None
+    initial: float | None = None
+    truth: float | None = None
+    extra: Mapping[str, float] | None = None
+    covered: bool | None = None
+    rejected: bool | None = None
+
+
+@dataclass(frozen=True)
+class Handoff:
+    """A subject's estimates, and the `data` that a reference with `from_subject=True` is given."""
+
+    estimates: Mapping[str, Estimate]
+    data: Any
+
+
+def from_statsmodels(
+    result: Any, names: Mapping[str, str | int] | None = None, *, alpha: float = 0.05
+) -> dict[str, Estimate]:
+    """The coefficients of a fitted statsmodels model, with its own intervals and p-values.
+
+    `names` maps each estimand to a coefficient's name or position. By default every coefficient
+    is an estimand under its own name. `alpha` should be that of the study's margins.
+    """
+    import numpy as np
+
+    labels = [str(name) for name in getattr(result.params, "index", result.model.exog_names)]
+    values, errors, p_values, intervals = (
+        np.asarray(each, dtype=float)
+        for each in (result.params, result.bse, result.pvalues, result.conf_int(alpha))
+    )
+    df = (getattr(result, "df_resid_inference", None) or result.df_resid) if result.use_t else None
+    estimates = {}
+    for estimand, name in (names or {label: label for label in labels}).items():
+        if name not in labels and name not in range(len(labels)):
+            raise StudyError(f"the model has no coefficient {name!r}. {nearest(name, labels)}")
+        at = labels.index(name) if isinstance(name, str) else name
+        estimates[estimand] = Estimate(
+            values[at], errors[at], ci=tuple(intervals[at]), df=df, p_value=p_values[at]
+        )
+    return estimates

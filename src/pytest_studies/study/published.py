@@ -1,0 +1,61 @@
+"""A study's evidence as it stands on disk."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pytest_studies.errors import StudyError, listed
+from pytest_studies.evidence import manifest
+from pytest_studies.study import rowset
+from pytest_studies.study.model import Study
+from pytest_studies.study.rowset import RowSet
+from pytest_studies.verdicts import primary, properties
+
+PAGE, REGENERATION = "report.html", "regeneration.json"
+WITNESSES = "property-failure-witnesses.csv"
+ALWAYS = (primary.ROWS, "summary.csv", "performance-tests.csv", "equivalence.csv")
+HASHED = (
+    *(*ALWAYS, properties.ROWS, "properties.csv", primary.RECORDS, "failure-accounting.csv"),
+    *(properties.RECORDS, "property-failure-accounting.csv", WITNESSES, REGENERATION),
+)
+_KEYS = (
+    *("slug", "design", "laws", "amendments", "history", "comparators", "runtime"),
+    *("sha256", "reference_sha256", "study_module_sha256"),
+)
+
+
+def is_ours(name: str) -> bool:
+    """Whether a run writes this file. Any other file in the folder is left alone."""
+    return name in (*HASHED, PAGE, manifest.NAME)
+
+
+@dataclass(frozen=True)
+class Published:
+    """Evidence whose manifest is sealed and whose files have their recorded hashes."""
+
+    study: Study
+    manifest: manifest.Manifest
+
+    @classmethod
+    def open(cls, study: Study) -> Published:
+        found = manifest.read(study.evidence, "study")
+        where = manifest.shown(study.evidence / manifest.NAME)
+        lacking = [key for key in _KEYS if key not in found]
+        lacking = lacking or [name for name in ALWAYS if name not in found["sha256"]]
+        if lacking:
+            raise StudyError(f"{where} lacks {listed(lacking)}")
+        manifest.verify(study.evidence, found["sha256"])
+        for name in HASHED:
+            if name not in found["sha256"] and (study.evidence / name).exists():
+                raise StudyError(f"{name} is in the evidence, but not in {where}")
+        return cls(study, found)
+
+    @property
+    def folder(self) -> Path:
+        return self.study.evidence
+
+    @cached_property
+    def rows(self) -> RowSet:
+        return rowset.from_evidence(self.study, self.folder, self.manifest["sha256"])

@@ -1,0 +1,1 @@
+"""Statistics and rules: tables in, tables out, no I/O."""

@@ -1,0 +1,62 @@
+"""Monte Carlo intervals with a closed form."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy import special
+
+from pytest_studies.verdicts.regions import Measure
+
+
+def student(values: np.ndarray, level: float, unit: float = 1.0) -> Measure:
+    """The mean and its two-sided Student interval, in multiples of `unit`."""
+    m = len(values)
+    half = special.stdtrit(m - 1, (1 + level) / 2) * values.std(ddof=1) / math.sqrt(m)
+    ends = (values.mean() + np.array([0, -half, half])) / unit
+    return Measure(float(ends[0]), float(ends[1]), float(ends[2]), m)
+
+
+def exact_rate(hits: float, m: int, level: float) -> Measure:
+    """A rate and its two-sided interval of Clopper and Pearson (1934)."""
+    lower = 0.0 if hits == 0 else special.betaincinv(hits, m - hits + 1, (1 - level) / 2)
+    upper = 1.0 if hits == m else special.betaincinv(hits + 1, m - hits, (1 + level) / 2)
+    return Measure(float(hits) / m, float(lower), float(upper), m)
+
+
+def tango(first: np.ndarray, second: np.ndarray, level: float) -> Measure:
+    """A paired difference of rates, with the score bounds of Tango (1998).
+
+    Each bound is one-sided at `level`. Unlike a bootstrap's, they do not collapse to a point
+    when no pair is discordant.
+    """
+    m = len(first)
+    if np.isnan(first).any() or np.isnan(second).any():
+        return Measure.point(math.nan, m)
+    b, c = int((first > second).sum()), int((first < second).sum())
+
+    def score(delta: float) -> float:
+        h = (2 * m - b + c) * delta - b - c
+        q = (math.sqrt(max(h * h + 8 * m * c * delta * (1 - delta), 0)) - h) / (4 * m)
+        variance = m * (2 * q + delta * (1 - delta))
+        return (b - c - m * delta) / math.sqrt(max(variance, 1e-300))
+
+    def solve(target: float) -> float:
+        low, high = -1.0, 1.0
+        for _ in range(50):
+            middle = (low + high) / 2
+            low, high = (middle, high) if score(middle) > target else (low, middle)
+        return (low + high) / 2
+
+    quantile = float(special.ndtri(level))
+    return Measure((b - c) / m, solve(quantile), solve(-quantile), m)
+
+
+def finite_quantiles(values: np.ndarray, tail: float) -> tuple[float, float]:
+    """The quantiles `tail` and `1 - tail` of the finite values."""
+    kept = values[np.isfinite(values)]
+    if not len(kept):
+        return math.nan, math.nan
+    lower, upper = np.quantile(kept, [tail, 1 - tail])
+    return float(lower), float(upper)

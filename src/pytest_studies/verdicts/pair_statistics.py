@@ -1,0 +1,225 @@
+"""Statistics of two arms on their shared replicates: subject and reference, or cell and control."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytest_studies.verdicts import fills, intervals
+from pytest_studies.verdicts.arms import COVERED, DEVIATION, ERROR, Arm, shared
+from pytest_studies.verdicts.bootstrap import Moments, percentile
+from pytest_studies.verdicts.cell_statistics import sd, se_ratio
+from pytest_studies.verdicts.fills import Candidate
+from pytest_studies.verdicts.regions import Measure
+from pytest_studies.verdicts.statistic import Context, Statistic
+
+
+@dataclass(frozen=True)
+class PairStatistic(Statistic):
+    """Reads two arms on the replicates that both were asked for."""
+
+    shape = "pair"
+
+    def view(self, arms: Sequence[Arm]) -> Sequence[Arm]:
+        ids = np.intersect1d(arms[0].all_ids, arms[1].all_ids, assume_unique=True)
+        return [arm.on(ids) for arm in arms]
+
+
+def _moments(arms: Sequence[Arm], context: Context) -> list[Moments]:
+    return context.bootstrap.moments(shared(arms), arms[0].stream)
+
+
+def pooled_sd(first: Arm, second: Arm) -> float:
+    return np.sqrt((sd(first, DEVIATION) ** 2 + sd(second, DEVIATION) ** 2) / 2)
+
+
+@dataclass(frozen=True)
+class Similarity(PairStatistic):
+    """The mean paired difference of the estimates in pooled SDs, with its Student interval."""
+
+    id = "similarity"
+
+    @property
+    def title(self) -> str:
+        return "standardized difference"
+
+    @property
+    def ranged_column(self) -> str:
+        return DEVIATION
+
+    def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
+        first, second = shared(arms)
+        difference = first[DEVIATION] - second[DEVIATION]
+        return intervals.student(difference, context.level, pooled_sd(first, second))
+
+    def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
+        return fills.crossed(arms, lambda arm: fills.errors(arm, widen, DEVIATION))
+
+
+@dataclass(frozen=True)
+class PairedRMSE(PairStatistic):
+    """The ratio of root mean squared errors, with one-sided percentile bounds."""
+
+    id = "rmse"
+    resampled = True
+
+    @property
+    def title(self) -> str:
+        return "RMSE ratio"
+
+    @property
+    def ranged_column(self) -> str:
+        return DEVIATION
+
+    def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
+        first, second = _moments(arms, context)
+        return percentile(np.sqrt(first.mse / second.mse), 1 - context.level, first.m)
+
+    def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
+        farthest = max(fills.value_range(arms[0][DEVIATION], widen), key=abs)
+        completed = arms[0].completed({DEVIATION: farthest}), arms[1].completed({DEVIATION: 0.0})
+        return [("the farthest survivor | the truth", completed)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoverageGain(PairStatistic):
+    """S7: the first arm's coverage less the second's, with Tango's interval."""
+
+    id = "S7"
+    tier = "exact"
+    one_sided: bool = False
+
+    @property
+    def title(self) -> str:
+        return "coverage difference"
+
+    @property
+    def label(self) -> str:
+        return "support"
+
+    def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
+        first, second = shared(arms)
+        level = context.level if self.one_sided else (1 + context.level) / 2
+        return intervals.tango(first[COVERED], second[COVERED], level)
+
+    def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
+        return fills.crossed(
+            arms, lambda _: [("none covered", {COVERED: 0.0}), ("all covered", {COVERED: 1.0})]
+        )
+
+
+def _miscalibration(arm: Arm) -> float:
+    return abs(se_ratio(arm) - 1)
+
+
+@dataclass(frozen=True)
+class CalibrationExcess(PairStatistic):
+    """How much farther from 1 the first arm's SE ratio is, with one-sided percentile bounds."""
+
+    id = "calibration"
+    resampled = True
+
+    @property
+    def title(self) -> str:
+        return "excess SE miscalibration"
+
+    def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
+        first, second = _moments(arms, context)
+        excess = abs(first.mean_se / first.sd - 1) - abs(second.mean_se / second.sd - 1)
+        return percentile(excess, 1 - context.level, first.m)
+
+    def point(self, arms: Sequence[Arm]) -> float:
+        return _miscalibration(arms[0]) - _miscalibration(arms[1])
+
+    def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
+        return fills.crossed(arms, lambda arm: fills.errors_and_ses(arm, widen), _miscalibration)
+
+
+@dataclass(frozen=True)
+class SERatioDeficit(PairStatistic):
+    """S8: the control's SE ratio less the positive arm's, with its percentile interval."""
+
+    id = "S8"
+    resampled = True
+
+    @property
+    def title(self) -> str:
+        return "SE ratio deficit"
+
+    def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
+        first, second = _moments(arms, context)
+        deficit = second.mean_se / second.sd - first.mean_se / first.sd
+        return percentile(deficit, (1 - context.level) / 2, first.m)
+
+    def point(self, arms: Sequence[Arm]) -> float:
+        return se_ratio(arms[1]) - se_ratio(arms[0])
+
+    def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
+        return fills.crossed(arms, lambda arm: fills.errors_and_ses(arm, widen), se_ratio)
+
+
+@dataclass(frozen=True)
+class SpreadRatio(PairStatistic):
+    """S9: the positive arm's SD over the control's, with one-sided percentile bounds."""
+
+    id = "S9"
+    tier = "point exact, interval enumerated"
+    resampled = True
+
+    @property
+    def title(self) -> str:
+        return "spread ratio"
+
+    def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
+        first, second = _moments(arms, context)
+        return percentile(first.sd / second.sd, 1 - context.level, first.m)
+
+    def point(self, arms: Sequence[Arm]) -> float:
+        return sd(arms[0]) / sd(arms[1])
+
+    def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
+        return fills.crossed(arms, lambda arm: fills.errors(arm, widen), sd)
+
+
+@dataclass(frozen=True)
+class Displacement(PairStatistic):
+    """S12: the distance between the arms' mean errors, in SDs of the positive arm."""
+
+    id = "S12"
+
+    @property
+    def title(self) -> str:
+        return "displacement"
+
+    def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
+        first, second = shared(arms)
+        distance = abs(second[ERROR].mean() - first[ERROR].mean())
+        return Measure.point(distance / sd(first), len(first))
+
+    def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
+        return fills.crossed(arms, lambda arm: fills.errors(arm, widen))
+
+
+def _mse(arm: Arm) -> float:
+    return (arm[ERROR] ** 2).mean()
+
+
+@dataclass(frozen=True)
+class RMSERatio(PairStatistic):
+    """S13: the positive arm's root mean squared error over the control's, without an interval."""
+
+    id = "S13"
+    tier = "exact"
+
+    @property
+    def title(self) -> str:
+        return "RMSE ratio"
+
+    def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
+        first, second = shared(arms)
+        return Measure.point(np.sqrt(_mse(first) / _mse(second)), len(first))
+
+    def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
+        return fills.crossed(arms, lambda arm: fills.errors(arm, widen), _mse)

@@ -1,0 +1,226 @@
+"""Paired tests: the subject against a reference, on the replicates that both kept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytest_studies.errors import StudyError
+from pytest_studies.verdicts import intervals, losses
+from pytest_studies.verdicts.arms import DEVIATION, Arm, shared
+from pytest_studies.verdicts.cell_statistics import se_ratio
+from pytest_studies.verdicts.clauses import (
+    BOUND_EXCEEDED,
+    WITHIN_BOUND,
+    WORST_CASE_FAILS,
+    Clause,
+    Finding,
+    evaluate,
+    replicates_needed,
+    worst_gate,
+)
+from pytest_studies.verdicts.pair_statistics import (
+    CalibrationExcess,
+    CoverageGain,
+    PairedRMSE,
+    Similarity,
+    pooled_sd,
+)
+from pytest_studies.verdicts.regions import FAIL, PASS, UNDECIDED, above, at_least, at_most, within
+from pytest_studies.verdicts.results import Verdict
+from pytest_studies.verdicts.sample import Sample
+from pytest_studies.verdicts.statistic import Context
+from pytest_studies.verdicts.terms import MATCHING, Comparison, Terms
+
+COLUMNS = [
+    *("scenario", "estimand", "subject", "reference", "comparison", "paired_replicates"),
+    *("dropped_replications", "confidence_level", "mean_difference", "paired_se"),
+    *("paired_ci_lower", "paired_ci_upper", "mean_margin", "margin_utilization"),
+    *("paired_similarity", "rmse_ratio", "rmse_ratio_upper", "rmse_noninferiority_margin"),
+    *("coverage_difference", "subject_coverage_shortfall", "coverage_difference_lower"),
+    *("coverage_noninferiority_margin", "se_comparable", "se_ratio_difference"),
+    *("subject_calibration_excess", "calibration_excess_upper"),
+    *("calibration_noninferiority_margin", "rmse_screen", "coverage_shortfall_screen"),
+    *("subject_valid", "reference_valid", "subject_not_inferior", "passed", "route", "outcome"),
+    *("similarity_outcome", "rmse_outcome", "coverage_outcome", "calibration_outcome"),
+    *("replicates_needed", "targeting_witness", "gate"),
+]
+WITNESS_COLUMNS = [
+    *("subject_error_reference_lost", "subject_error_shared"),
+    *("reference_error_subject_lost", "reference_error_shared"),
+]
+_ROUTE_OUTCOMES = {
+    **dict.fromkeys(("superior", "equivalent"), PASS),
+    **dict.fromkeys(("unaccounted", "undecided"), UNDECIDED),
+    **dict.fromkeys(("untargeted", BOUND_EXCEEDED, "inferior", "different"), FAIL),
+}
+_SUPERIOR_COVERAGE = Clause("superior_coverage", CoverageGain(one_sided=True), above(0))
+_UNTARGETED = (
+    "no estimate is more than 0.001 standard errors from its initial value, so agreement "
+    "says nothing about the targeting step"
+)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two samples of one scenario and estimand, and what is known of them beforehand."""
+
+    subject: Sample
+    reference: Sample
+    comparison: Comparison
+    subject_verdict: Verdict
+    reference_verdict: Verdict
+    targeted: bool | None
+
+    @property
+    def kind(self) -> str:
+        return self.comparison.kind_of(*self.subject.key[1:])
+
+    @property
+    def se_comparable(self) -> bool:
+        declared = self.subject.key[2] in self.comparison.incomparable_se
+        return not declared and self.subject.scale == self.reference.scale
+
+
+def legs(terms: Terms, se_comparable: bool) -> list[Clause]:
+    """The clauses of a paired test: similarity, then those of non-inferiority."""
+    margins = terms.margins
+    band = within(-margins.paired_difference, margins.paired_difference)
+    clauses = [
+        Clause("similarity", Similarity(), band),
+        Clause("rmse", PairedRMSE(), at_most(margins.rmse_noninferiority)),
+    ]
+    if not terms.point_only:
+        floor = at_least(margins.coverage_noninferiority)
+        clauses.append(Clause("coverage", CoverageGain(one_sided=True), floor))
+        if se_comparable:
+            ceiling = at_most(margins.calibration_noninferiority)
+            clauses.append(Clause("calibration", CalibrationExcess(), ceiling))
+    return clauses
+
+
+def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str, object]]:
+    """The verdict, and its row of `equivalence.csv`."""
+    arms = [pair.subject.arm, pair.reference.arm]
+    first, second = shared(arms)
+    if len(first) < 2:
+        raise StudyError(f"{pair.subject.key} and {pair.reference.key} share under 2 replicates")
+    loss = losses.binding([pair.subject.loss, pair.reference.loss])
+    findings = [
+        evaluate(leg, arms, context, accounting=not loss.exceeded)
+        for leg in legs(terms, pair.se_comparable)
+    ]
+    if pair.targeted is False:
+        route = "untargeted"
+    elif loss.exceeded:
+        route = BOUND_EXCEEDED
+    else:
+        better = None if terms.point_only else evaluate(_SUPERIOR_COVERAGE, arms, context)
+        route = _route(pair, findings, better)
+    gate = BOUND_EXCEEDED if loss.exceeded else worst_gate(each.gate for each in findings)
+    if loss.lost and route in ("superior", "equivalent", "unaccounted"):
+        gate = WORST_CASE_FAILS if route == "unaccounted" else WITHIN_BOUND
+    difference = first[DEVIATION] - second[DEVIATION]
+    lost = np.union1d(arms[0].lost, arms[1].lost)
+    verdict = Verdict(
+        "paired",
+        pair.reference.key,
+        _ROUTE_OUTCOMES[route],
+        tuple(findings),
+        gate=gate,
+        loss=loss,
+        route=route,
+        telling_replicate=int(lost[0] if len(lost) else first.ids[np.argmax(abs(difference))]),
+        causes=(_UNTARGETED,) if route == "untargeted" else (),
+    )
+    mean = intervals.student(difference, context.level)
+    margin = terms.margins.paired_difference * pooled_sd(first, second)
+    return verdict, {
+        "scenario": pair.subject.key[1],
+        "estimand": pair.subject.key[2],
+        "subject": pair.subject.key[0],
+        "reference": pair.reference.key[0],
+        "comparison": pair.kind,
+        "paired_replicates": len(first),
+        "dropped_replications": len(lost),
+        "confidence_level": context.level,
+        "mean_difference": mean.value,
+        "paired_se": difference.std(ddof=1) / np.sqrt(len(first)),
+        "paired_ci_lower": mean.lower,
+        "paired_ci_upper": mean.upper,
+        "mean_margin": margin,
+        "margin_utilization": abs(mean.value) / margin,
+        "paired_similarity": findings[0].outcome == PASS,
+        **_inferiority_columns({each.name: each for each in findings}, first, second),
+        "se_comparable": None if terms.point_only else pair.se_comparable,
+        "subject_valid": pair.subject_verdict.passed,
+        "reference_valid": pair.reference_verdict.passed,
+        "subject_not_inferior": all(each.outcome == PASS for each in findings[1:]),
+        "passed": verdict.passed,
+        "route": route,
+        "outcome": verdict.outcome,
+        **{f"{each.name}_outcome": each.outcome for each in findings},
+        "replicates_needed": replicates_needed(findings),
+        "targeting_witness": pair.targeted,
+        "gate": gate or None,
+    }
+
+
+def _route(pair: Pair, findings: list[Finding], better: Finding | None) -> str:
+    similarity, *not_inferior = findings
+
+    def passing_route(passes: Callable[[Finding], bool], valid: bool) -> str | None:
+        if not all(map(passes, not_inferior)):
+            return None
+        if valid and better and passes(better) and (passes(similarity) or pair.kind != MATCHING):
+            return "superior"
+        return "equivalent" if passes(similarity) else None
+
+    if route := passing_route(lambda each: each.holds, pair.subject_verdict.passed):
+        return route
+    valid_as_seen = all(each.outcome == PASS for each in pair.subject_verdict.findings)
+    if passing_route(lambda each: each.outcome == PASS, valid_as_seen):
+        return "unaccounted"
+    if any(each.outcome == FAIL for each in not_inferior):
+        return "inferior"
+    return "different" if similarity.outcome == FAIL else "undecided"
+
+
+def _inferiority_columns(found: dict[str, Finding], first: Arm, second: Arm) -> dict[str, object]:
+    rmse = found["rmse"]
+    row: dict[str, object] = {
+        "rmse_ratio": rmse.measure.value,
+        "rmse_ratio_upper": rmse.measure.upper,
+        "rmse_noninferiority_margin": rmse.region.limits[0],
+        "rmse_screen": rmse.measure.value <= 1.25,
+    }
+    if coverage := found.get("coverage"):
+        row |= {
+            "coverage_difference": coverage.measure.value,
+            "subject_coverage_shortfall": max(0.0, -coverage.measure.value),
+            "coverage_difference_lower": coverage.measure.lower,
+            "coverage_noninferiority_margin": coverage.region.limits[0],
+            "coverage_shortfall_screen": -coverage.measure.value <= 0.05,
+        }
+    if calibration := found.get("calibration"):
+        row |= {
+            "se_ratio_difference": abs(se_ratio(first) - se_ratio(second)),
+            "subject_calibration_excess": np.maximum(0.0, calibration.measure.value),
+            "calibration_excess_upper": calibration.measure.upper,
+            "calibration_noninferiority_margin": calibration.region.limits[0],
+        }
+    return row
+
+
+def loss_witness(pair: Pair) -> dict[str, float]:
+    """Each side's mean error where only the other was lost, and where neither was."""
+    means = []
+    for own, other in (
+        (pair.subject.arm, pair.reference.arm),
+        (pair.reference.arm, pair.subject.arm),
+    ):
+        alone = np.isin(own.ids, other.lost)
+        means += [own[DEVIATION][at].mean() if at.any() else np.nan for at in (alone, ~alone)]
+    return dict(zip(WITNESS_COLUMNS, means, strict=True))

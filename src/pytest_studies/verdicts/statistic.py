@@ -1,0 +1,65 @@
+"""What a statistic is: a measure of some arms, and its candidates for their lost replicates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from pytest_studies.verdicts.arms import ERROR, Arm
+from pytest_studies.verdicts.bootstrap import Bootstrap
+from pytest_studies.verdicts.fills import Candidate
+from pytest_studies.verdicts.margins import Margins
+from pytest_studies.verdicts.regions import Measure
+
+
+class Context:
+    """The margins and the resamples that a judgement shares between its statistics."""
+
+    def __init__(self, margins: Margins, seed: int) -> None:
+        self.margins = margins
+        self.level = margins.confidence_level
+        self.bootstrap = Bootstrap(seed, margins.bootstrap_replicates)
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A number that a clause compares with a region."""
+
+    id: ClassVar[str]
+    #: "cell", "pair" (a positive arm, then its control) or "ladder" (arms by increasing size).
+    shape: ClassVar[str] = "cell"
+    #: Whether the candidates reach the worst completion ("exact") or only list some.
+    tier: ClassVar[str] = "enumerated"
+    resampled: ClassVar[bool] = False
+    least_sizes: ClassVar[int] = 2
+
+    @property
+    def title(self) -> str:
+        """The statistic in plain words."""
+        raise NotImplementedError
+
+    @property
+    def label(self) -> str:
+        """ "range" if lost values are assumed to lie among the survivors', else "support"."""
+        return "range"
+
+    @property
+    def ranged_column(self) -> str:
+        """The column whose range the candidates assume."""
+        return ERROR
+
+    def view(self, arms: Sequence[Arm]) -> Sequence[Arm]:
+        """The arms as this statistic reads them. `measure` and `candidates` are given these."""
+        return arms
+
+    def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
+        raise NotImplementedError
+
+    def point(self, arms: Sequence[Arm]) -> float:
+        """A resampled statistic's value without resampling, by which candidates are ranked."""
+        raise NotImplementedError
+
+    def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate] | None:
+        """Completions of the arms, or None if a loss cannot be accounted for."""
+        return None
