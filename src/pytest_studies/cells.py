@@ -41,12 +41,17 @@ def calibration(*, label: str = "", **shared: Any) -> list[Cell]:
 
 
 def size_and_power(
-    *, null: str | Scenario, alternative: str | Scenario, label: str = "", **shared: Any
+    *,
+    null: str | Scenario,
+    alternative: str | Scenario,
+    power: float | None = None,
+    label: str = "",
+    **shared: Any,
 ) -> list[Cell]:
     """A test that keeps its size under the `null` law, and rejects under the `alternative`."""
     return [
         _cell("type_i_error", label, "null", scenario=null, **shared),
-        _cell("power", label, "alternative", scenario=alternative, **shared),
+        _cell("power", label, "alternative", scenario=alternative, power=power, **shared),
     ]
 
 

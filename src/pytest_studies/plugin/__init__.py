@@ -34,6 +34,11 @@ def pytest_collect_file(
         others = [each for each in collectors if type(each) is not pytest.Module]
         has_tests = len(others) < len(collectors)
         return [*others, StudyFile.from_parent(parent, path=file_path, has_tests=has_tests)]
+    if file_path.suffix == ".ipynb":
+        from pytest_studies.plugin import notebooks
+
+        if notebooks.is_gated(file_path, parent.config):
+            return [*collectors, notebooks.NotebookFile.from_parent(parent, path=file_path)]
     return collectors
 
 

@@ -32,6 +32,8 @@ def items(node: StudyNode) -> Iterator[pytest.Item]:
         "datasets": partial(_datasets, node),
         "probe": partial(_probe, node),
     }
+    if node.study.documents:
+        checks["document"] = partial(_plain, node, "documents:check")
     for name, check in checks.items():
         yield node.item(f"evidence[{name}]", "fast", check)
 
@@ -45,10 +47,7 @@ def _datasets(node: StudyNode) -> None:
 
     stash = node.config.stash
     if _DATASETS not in stash or node.will_run:
-        nodes = node.studies.declarations.values()
-        stash[_DATASETS] = checks.Datasets(
-            each.study for each in nodes if isinstance(each, type(node))
-        )
+        stash[_DATASETS] = checks.Datasets(each.study for each in node.neighbours.values())
     stash[_DATASETS].check(node.published)
 
 

@@ -54,6 +54,7 @@ def add(parser: pytest.Parser) -> None:
         metavar="SCENARIO:REPLICATES",
         help="fit only these replicates again (such as 3,10-12), and keep the other published rows",
     )
+    parser.addini("study_notebooks", "notebooks that must have a stamp (globs)", type="args")
     parser.addini(
         "study_probe_seconds", "the replay probe's budget for one study", type="float", default=20.0
     )

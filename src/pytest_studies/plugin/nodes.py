@@ -39,6 +39,11 @@ class Declaration(pytest.Collector):
         """The files and folders whose change can affect it."""
         raise NotImplementedError
 
+    @property
+    def replay_fault(self) -> str:
+        """Why `--study-replay` names no replicate of it; empty if it names one."""
+        return f"{self.slug} is not a study"
+
     def result(self) -> dict[str, Any]:
         """The run's result. If the run stopped, every item that asks fails with the reason."""
         result = self.studies.join(self)

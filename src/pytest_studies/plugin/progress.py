@@ -25,7 +25,7 @@ _BELOW = "\x1bD\x1bM\x1b7\x1b[?7l\x1b[B\r{}\x1b[K\x1b[?7h\x1b8"
 
 def status(board: Board, *, bar: bool) -> str | None:
     """One line on a run that is under way."""
-    slug, ledger = board.folder.name, board.read("ledger")
+    slug, ledger = board.folder.stem, board.read("ledger")
     if board.read("result") is not None:
         return None
     if ledger is None:
@@ -88,7 +88,7 @@ class Progress:
                 for board in boards:
                     for notice in set(board.read("notices") or ()) - self._noticed:
                         self._erase()
-                        self._write(f"\n{board.folder.name}: {notice}\n")
+                        self._write(f"\n{board.folder.stem}: {notice}\n")
                         self._noticed.add(notice)
                 self._show(" | ".join(filter(None, (status(b, bar=self._live) for b in boards))))
 

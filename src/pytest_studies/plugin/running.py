@@ -29,7 +29,7 @@ def take_part(
     from pytest_studies.runtime.runner import Runner
 
     studies = node.studies
-    board, address = studies.board(node.slug), studies.options.cluster
+    board, address = studies.board(node), studies.options.cluster
     if result := board.read("result"):
         return result
     with contextlib.ExitStack() as stack:

@@ -71,7 +71,7 @@ def choose(session: pytest.Session, items: list[pytest.Item]) -> None:
     lf = config.getoption("lf", False)
     failed = set(config.cache.get("cache/lastfailed", {})) if lf else set()
     try:
-        slugs = _slugs(session)
+        chosen = _narrowed(session)
     except StudyError as error:
         studies.refuse(str(error))
         items.clear()
@@ -79,45 +79,44 @@ def choose(session: pytest.Session, items: list[pytest.Item]) -> None:
 
     def wanted(item: pytest.Item) -> bool:
         if not isinstance(item, Check):
-            return slugs is None
-        if slugs is not None and item.declaration.slug not in slugs:
+            return chosen is None
+        if chosen is not None and item.declaration.nodeid not in chosen:
             return False
         return item.tier == "fast" or _asked_for(config, item, marked, failed)
 
     _keep(config, items, wanted)
 
 
-def _slugs(session: pytest.Session) -> set[str] | None:
-    """The declarations that the flags narrow the session to, or None if they do not."""
+def _narrowed(session: pytest.Session) -> set[str] | None:
+    """The ids of the declarations that the flags narrow the session to, or None if they do not."""
     given, studies = session.config.option, session.config.stash[SESSION]
+    if studies.clashes:
+        raise StudyError(studies.clashes[0])
     if not (given.study or given.study_changed or given.study_replay):
         return None
-    chosen = {each.slug: each for each in studies.declarations.values()}
+    chosen = list(studies.declarations.values())
     # A file that could not be collected may hold the slug, and its error says more.
     for pattern in () if session.testsfailed else given.study:
-        if not any(fnmatchcase(slug, pattern) for slug in chosen):
-            raise StudyError(f"--study {pattern!r} matches no study. {nearest(pattern, chosen)}")
+        if not any(fnmatchcase(each.slug, pattern) for each in chosen):
+            hint = nearest(pattern, (each.slug for each in chosen))
+            raise StudyError(f"--study {pattern!r} matches no study. {hint}")
     if given.study:
-        chosen = {s: d for s, d in chosen.items() if any(fnmatchcase(s, p) for p in given.study)}
+        chosen = [each for each in chosen if any(fnmatchcase(each.slug, p) for p in given.study)]
     if given.study_replay and not session.testsfailed:
-        faults = {s: getattr(d, "replay_fault", f"{s} is not a study") for s, d in chosen.items()}
-        if all(faults.values()):
-            raise StudyError("; ".join(faults.values()) or "--study-replay found no study")
-        chosen = {slug: each for slug, each in chosen.items() if not faults[slug]}
+        faults = [each.replay_fault for each in chosen]
+        if all(faults):
+            raise StudyError("; ".join(faults) or "--study-replay found no study")
+        chosen = [each for each, fault in zip(chosen, faults, strict=True) if not fault]
     if given.study_changed:
         from pytest_studies.evidence.changes import Changes
 
         changes = Changes(given.study_changed)
-        affected = {
-            s: d
-            for s, d in chosen.items()
-            if changes.affect(d.path.resolve().parent, d.dependencies())
-        }
+        affected = [d for d in chosen if changes.affect(d.path.resolve().parent, d.dependencies())]
         if chosen and not affected:
             studies.flag("unaffected")
             studies.note(f"No change since {given.study_changed} can affect a study.")
         chosen = affected
-    return set(chosen)
+    return {each.nodeid for each in chosen}
 
 
 def settle(config: pytest.Config, items: list[pytest.Item]) -> None:

@@ -6,6 +6,7 @@ import contextlib
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Generator
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +36,8 @@ class StudySession:
             or Path(tempfile.gettempdir(), f"studies-{os.urandom(12).hex()}")
         )
         self.declarations: dict[str, Declaration] = {}
+        self.clashes: list[str] = []
+        self._writers: dict[str, str] = {}
         self.resources = contextlib.ExitStack()
         self._results: dict[str, dict[str, Any]] = {}
         self._progress: Progress | None = None
@@ -45,12 +48,15 @@ class StudySession:
     def options(self) -> Options:
         return flags.options(self.config)
 
-    def board(self, slug: str = "") -> Board:
+    def board(self, declaration: Declaration | None = None) -> Board:
         """The board of one declaration's run, or the session's own."""
         from pytest_studies.runtime.board import Board
 
         self.folder.mkdir(0o700, exist_ok=True)
-        return Board(self.folder / "runs" / slug if slug else self.folder)
+        if declaration is None:
+            return Board(self.folder)
+        mark = zlib.crc32(declaration.nodeid.encode())
+        return Board(self.folder / "runs" / f"{declaration.slug}.{mark:x}")
 
     @cached_property
     def shared_process(self) -> FitProcess:
@@ -59,10 +65,21 @@ class StudySession:
 
         return self.resources.enter_context(FitProcess())
 
-    def register(self, declaration: Declaration) -> Declaration | None:
-        """Remember a declaration. Returns another that has its slug, if there is one."""
-        first = self.declarations.setdefault(declaration.slug.casefold(), declaration)
-        return None if first.nodeid == declaration.nodeid else first
+    @cached_property
+    def second_process(self) -> FitProcess:
+        """Another interpreter, in which sets have another order."""
+        from pytest_studies.runtime.process import FitProcess
+
+        return self.resources.enter_context(FitProcess(variables={"PYTHONHASHSEED": "271828"}))
+
+    def register(self, declaration: Declaration, target: Path | None = None) -> None:
+        """Remember a declaration, and the folder of evidence that it would write."""
+        self.declarations.setdefault(declaration.nodeid, declaration)
+        if target:
+            target = self.options.out / declaration.slug if self.options.out else target
+            first = self._writers.setdefault(str(target).casefold(), declaration.nodeid)
+            if first != declaration.nodeid:
+                self.clashes.append(f"{first} and {declaration.nodeid} would both write {target}")
 
     def flag(self, name: str) -> None:
         """Tell the session's other processes of something, by a file of that name."""
@@ -81,10 +98,10 @@ class StudySession:
         self.board().write("usage", message)
 
     def join(self, declaration: Declaration) -> dict[str, Any]:
-        if declaration.slug not in self._results:
+        if declaration.nodeid not in self._results:
             result = declaration.compute(self._controller_lives)
-            self._results[declaration.slug] = result or {"error": "the run was interrupted"}
-        return self._results[declaration.slug]
+            self._results[declaration.nodeid] = result or {"error": "the run was interrupted"}
+        return self._results[declaration.nodeid]
 
     def _controller_lives(self) -> bool:
         return not self.is_worker or os.getppid() == self._parent
@@ -113,7 +130,7 @@ class StudySession:
             return self._controller_lives() and not (self.folder / "halt").exists()
 
         for declaration in self.declarations.values():
-            if declaration.will_run and declaration.slug not in self._results and wanted():
+            if declaration.will_run and declaration.nodeid not in self._results and wanted():
                 declaration.compute(wanted)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:

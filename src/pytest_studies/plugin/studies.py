@@ -12,14 +12,18 @@ import pytest
 
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest
-from pytest_studies.plugin import fast_tier, running
+from pytest_studies.plugin import differential, fast_tier, running
 from pytest_studies.plugin.nodes import Declaration, Red, red
 from pytest_studies.runtime import usercode
 from pytest_studies.study import model
 from pytest_studies.verdicts.terms import item_name
 
 if TYPE_CHECKING:
+    from pytest_studies.study.differential.cases import Specimen
     from pytest_studies.study.published import Published
+
+
+_BY_SLUG: pytest.StashKey[dict[str, StudyNode]] = pytest.StashKey()
 
 
 class StudyFile(pytest.Module):
@@ -37,14 +41,16 @@ class StudyFile(pytest.Module):
             studies = model.load(self.path)
         except StudyError as error:
             raise self.CollectError(str(error)) from None
-        for index, study in enumerate(studies):
+        known = self.config.stash.setdefault(_BY_SLUG, {})
+        for study in studies:
             node = StudyNode.from_parent(self, name=study.slug, study=study)
-            other = node.studies.register(node)
-            if other or study.slug in [each.slug for each in studies[:index]]:
-                where = manifest.shown((other or self).path)
+            first = known.setdefault(study.slug.casefold(), node)
+            if first.study.record is not study.record or first.path != self.path:
+                where = manifest.shown(first.path)
                 raise self.CollectError(
                     f"the slug {study.slug!r} is repeated: {where} has it already"
                 )
+            node.studies.register(node, study.evidence)
             yield node
         if self._has_tests:
             yield from super().collect()
@@ -54,6 +60,11 @@ class StudyNode(Declaration):
     def __init__(self, *, study: model.Study, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.study, self.slug = study, study.slug
+
+    @property
+    def neighbours(self) -> dict[str, StudyNode]:
+        """Every study that was collected, by its slug in lower case."""
+        return self.config.stash[_BY_SLUG]
 
     def collect(self) -> Iterator[pytest.Item]:
         if target := self.config.option.study_replay:
@@ -70,13 +81,13 @@ class StudyNode(Declaration):
                 reason = "declared red, owned by {}: {}".format(*owned)
                 item.add_marker(pytest.mark.xfail(reason=reason, raises=Red, strict=True))
             yield item
+        yield from differential.items(self)
         yield from fast_tier.items(self)
 
     def dependencies(self) -> Iterator[Path]:
         study = self.study
         yield from (*study.walk.files, *study.reference_files, study.evidence, study.history)
-        if study.record.document:
-            yield (study.folder / study.record.document).resolve()
+        yield from study.documents
         # A module that was deleted is in no walk, but the manifest remembers it.
         with contextlib.suppress(StudyError):
             recorded = manifest.read(study.evidence, "study")
@@ -86,7 +97,7 @@ class StudyNode(Declaration):
     def compute(self, wanted: Callable[[], bool]) -> dict[str, Any] | None:
         from pytest_studies.study.run import StudyRun
 
-        study, board = self.study, self.studies.board(self.slug)
+        study, board = self.study, self.studies.board(self)
         work = StudyRun(study, self.studies.options, board.once)
         return running.take_part(
             self,
@@ -108,7 +119,6 @@ class StudyNode(Declaration):
 
     @property
     def replay_fault(self) -> str:
-        """Why `--study-replay` does not name a replicate of this study; empty if it does."""
         from pytest_studies.study import replay
 
         try:
@@ -128,7 +138,7 @@ class StudyNode(Declaration):
             if self.config.getoption("usepdb"):
                 raise
             raise StudyError(f"{target} failed:\n{fitting.details(error)}") from None
-        self.studies.board(self.slug).write("result", result)
+        self.studies.board(self).write("result", result)
         if result["invalid"]:
             red("\n".join(result["invalid"]))
 
@@ -138,5 +148,14 @@ class StudyNode(Declaration):
 
         return checks.intact(self.study)
 
+    @cached_property
+    def specimen(self) -> Specimen:
+        from pytest_studies.study import checks
+        from pytest_studies.study.differential.cases import Specimen
+
+        checks.declaration(self.published)
+        return Specimen.of(self.published)
+
     def teardown(self) -> None:
-        self.__dict__.pop("published", None)
+        for name in ("published", "specimen"):
+            self.__dict__.pop(name, None)

@@ -52,7 +52,7 @@ def summarize(folder: Path, reporter: pytest.TerminalReporter) -> None:
             }
         elif "error" in result:
             result = {"notes": ["The run stopped, and published nothing."]}
-        reporter.section(run.name)
+        reporter.section(run.stem)
         result["notes"] = notes + result.get("notes", [])
         reporter.line(terminal.render(result, colour=reporter.hasmarkup))
     if notes := Board(folder).read("notes"):

@@ -83,6 +83,8 @@ class Cell:
     verdict_replicates: int | None = None
     pair: str | None = None
     base: str | None = None
+    #: The rejection rate that is expected, for the planner. It decides no verdict.
+    power: float | None = None
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ class StudyRecord:
     modules: Sequence[PathLike] = ()
     known_gaps: Sequence[PathLike] = ()
     amendments: Sequence[Amendment] = ()
-    document: PathLike | None = None
+    document: PathLike | Sequence[PathLike] = ()
     descriptions: Mapping[str, str] = field(default_factory=dict)
     limitations: str | Sequence[str] = ()
     comparator_survey: Mapping[str, str] = field(default_factory=dict)

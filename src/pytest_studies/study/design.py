@@ -29,7 +29,7 @@ _NEUTRAL = {
         *("publication_policy", "red_cells", "amendments", "known_gaps", "document"),
         *("descriptions", "limitations", "comparator_survey"),
     },
-    "Cell": {"replicates", "verdict_replicates", "efficiency_bound"},
+    "Cell": {"replicates", "verdict_replicates", "efficiency_bound", "power"},
 }
 
 

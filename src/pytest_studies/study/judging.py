@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import html
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -85,9 +86,8 @@ class Judged:
         return self.text()
 
     def _repr_html_(self) -> str:
-        import html
-
-        return f'<iframe sandbox srcdoc="{html.escape(self.html())}" style="width:100%;height:40em"></iframe>'
+        page = html.escape(self.html())
+        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:40em"></iframe>'
 
 
 def judge(

@@ -6,17 +6,17 @@ import functools
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 
 from pytest_studies.errors import StudyError, nearest, one_of
-from pytest_studies.evidence import manifest, sources
+from pytest_studies.evidence import discovery, manifest, sources
 from pytest_studies.runtime import usercode
 from pytest_studies.study import tasks, validation
-from pytest_studies.study.declare import Cell, Reference, RReference, StudyRecord
+from pytest_studies.study.declare import FILE_PATTERN, Cell, Reference, RReference, StudyRecord
 from pytest_studies.study.tasks import Task
 from pytest_studies.verdicts import plan
 from pytest_studies.verdicts.families import DERIVED_KINDS
@@ -46,6 +46,13 @@ class Study:
     @property
     def history(self) -> Path:
         return self.folder / "evidence" / f"{self.slug}.history.jsonl"
+
+    @property
+    def documents(self) -> list[Path]:
+        """The Markdown files that quote the study. The first one describes it."""
+        given = self.record.document or ()
+        names = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+        return [(self.folder / name).resolve() for name in names]
 
     @property
     def command(self) -> str:
@@ -243,3 +250,9 @@ def located(path: Path, slug: str) -> Study:
     if slug not in found:
         raise StudyError(f"{path.name} does not declare {slug!r} when the fit process imports it")
     return found[slug]
+
+
+def under(path: Path) -> list[Study]:
+    """The studies of a file, or of every study file under a folder."""
+    files = [path] if path.is_file() else discovery.files(path, FILE_PATTERN)
+    return [study for file in files for study in load(file)]

@@ -56,10 +56,10 @@ def _revisions(study: Study) -> dict[str, Revision]:
 
 def _routes(study: Study, rows: list[tuple[str, str]]) -> str:
     lines = "".join(f"\n| {study.slug} | {source} | {judgement} |" for source, judgement in rows)
+    ledger = manifest.shown(study.folder / LEDGER)
     return (
         f"\nIf that can change a result, run the study again: {study.command}\n"
-        "If it is result-neutral, say so in "
-        f"{manifest.shown(study.folder / LEDGER)}:\n{_HEADER}{lines}"
+        f"If it is result-neutral, say so in {ledger}:\n{_HEADER}{lines}"
     )
 
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import pandas as pd
+
 from pytest_studies.errors import StudyError, listed
-from pytest_studies.evidence import manifest
+from pytest_studies.evidence import manifest, tables
 from pytest_studies.study import rowset
 from pytest_studies.study.model import Study
 from pytest_studies.study.rowset import RowSet
@@ -59,3 +61,13 @@ class Published:
     @cached_property
     def rows(self) -> RowSet:
         return rowset.from_evidence(self.study, self.folder, self.manifest["sha256"])
+
+
+def frames(
+    folder: Path, recorded: manifest.Manifest, *, rows: bool = True
+) -> dict[str, pd.DataFrame]:
+    """The tables of some evidence by file name, with or without the long ones."""
+    wanted = (".csv", ".gz") if rows else (".csv",)
+    return {
+        name: tables.read(folder / name) for name in recorded["sha256"] if name.endswith(wanted)
+    }

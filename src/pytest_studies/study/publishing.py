@@ -16,7 +16,7 @@ import pandas as pd
 from pytest_studies.evidence import manifest, publish, tables
 from pytest_studies.evidence.manifest import Manifest
 from pytest_studies.report import study_page
-from pytest_studies.study import design, history, published
+from pytest_studies.study import design, history, published, register
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import PAGE, REGENERATION, Published
 from pytest_studies.study.remote import Remote
@@ -28,9 +28,7 @@ UNSTEADY = ("worst_candidate", "tipping_point", "replicates_needed")
 def content(remote: Remote, runtime: Mapping[str, Any]) -> dict[str, Any]:
     """What a manifest says that is known before any fit."""
     study, record = remote.study, remote.study.record
-    limitations = (
-        [record.limitations] if isinstance(record.limitations, str) else record.limitations
-    )
+
     return {
         "slug": study.slug,
         "design": design.describe(study),
@@ -39,7 +37,7 @@ def content(remote: Remote, runtime: Mapping[str, Any]) -> dict[str, Any]:
         "comparators": {each.name: _comparator(study, each.name) for each in record.references},
         "documentation": {
             "descriptions": dict(record.descriptions),
-            "limitations": list(limitations),
+            "limitations": register.limitations(study),
             "comparator_survey": dict(record.comparator_survey),
             "red_cells": {item: list(entry) for item, entry in study.red_cells.items()},
         },

@@ -26,6 +26,7 @@ from pytest_studies.study import (
     fitting,
     history,
     outcome,
+    planning,
     probe,
     publishing,
     regeneration,
@@ -69,6 +70,8 @@ class StudyRun:
         self._fields = publishing.content(self.remote, manifest.runtime(study.folder))
         if self.counts:
             self._once("lawful", self._require_lawful)
+        if not options.smoke:
+            self._once("notices", lambda: planning.warnings(study))
         if carry.carries(study, options) and not options.smoke:
             self._carry_over(executor)
         return [

@@ -210,7 +210,7 @@ def _check_publication(record: StudyRecord) -> None:
     if not isinstance(record.limitations, str):
         _list_of("limitations", record.limitations, str)
     if record.document is not None and not isinstance(record.document, _PATHS):
-        raise wrong("document", record.document, "a path")
+        _list_of("document", record.document, _PATHS, "a path")
 
 
 def _check_cell(cell: Cell, record: StudyRecord) -> None:
@@ -221,6 +221,8 @@ def _check_cell(cell: Cell, record: StudyRecord) -> None:
     bound = cell.efficiency_bound
     if bound is not None and finite_number(f"{field}.efficiency_bound", bound) <= 0:
         raise wrong(f"{field}.efficiency_bound", bound, "positive")
+    if cell.power is not None and not 0 <= finite_number(f"{field}.power", cell.power) <= 1:
+        raise wrong(f"{field}.power", cell.power, "from 0 to 1")
     if cell.base is not None:
         fitted = [c.name for c in record.cells if c.family == cell.family and c.base is None]
         _known(f"{field}.base", cell.base, fitted)

@@ -58,11 +58,14 @@ def arms_read(check: Check, arms: Mapping[Key, Arm], plan: Plan) -> list[Arm]:
 
 
 def run_check(
-    check: Check, arms: Mapping[Key, Arm], plan: Plan, context: Context, bound: float
+    check: Check, arms: Mapping[Key, Arm], plan: Plan, context: Context, bound: float | None
 ) -> Decided:
+    """Without a failure `bound`, the check reads the survivors and accounts for nothing."""
     read = arms_read(check, arms, plan)
-    loss = losses.binding(Loss(arm.requested, len(arm.lost), len(arm.lost), bound) for arm in read)
-    return Decided(check, evaluate(check.clause, read, context, accounting=not loss.exceeded), loss)
+    limit = 1.0 if bound is None else bound
+    loss = losses.binding(Loss(arm.requested, len(arm.lost), len(arm.lost), limit) for arm in read)
+    accounting = bound is not None and not loss.exceeded
+    return Decided(check, evaluate(check.clause, read, context, accounting=accounting), loss)
 
 
 def decide(plan: Plan, decided: list[Decided]) -> dict[Key, Decision]:

@@ -1,0 +1,1 @@
+"""The property differential, which shows that every clause can decide a verdict."""

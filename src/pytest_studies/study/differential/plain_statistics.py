@@ -1,0 +1,206 @@
+"""Each statistic, written again in the plainest way.
+
+This shares no statistics code with the engine, and must not: it gathers each resample row by
+row where the engine multiplies counts, and takes its quantiles from `scipy.stats`.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import optimize, stats
+
+from pytest_studies.runtime import seeds
+
+Interval = tuple[float, float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class PlainCell:
+    key: tuple[str, str]
+    n: float
+    bound: float | None
+    ids: np.ndarray
+    columns: dict[str, np.ndarray]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.columns.get(name, np.full(len(self.ids), np.nan))
+
+    def keeping(self, ids: np.ndarray) -> PlainCell:
+        kept = np.isin(self.ids, ids)
+        if kept.all():
+            return self
+        columns = {name: values[kept] for name, values in self.columns.items()}
+        return PlainCell(self.key, self.n, self.bound, self.ids[kept], columns)
+
+
+@dataclass(frozen=True)
+class _Resamples:
+    """Moments of the sample (element 0) and of each resample."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    sd: np.ndarray
+    fourth: np.ndarray
+    se: np.ndarray
+    se_variance: np.ndarray
+    covariance: np.ndarray
+
+
+class PlainStatistics:
+    def __init__(self, seed: int, level: float, draws: int) -> None:
+        self._seed, self._level, self._draws = seed, level, draws
+        self._indices = functools.lru_cache(8)(self._draw)
+        self._resampled = functools.lru_cache(64)(self._gather)
+        self._rate = functools.cache(self._clopper_pearson)
+
+    def _draw(self, stream: tuple[str, str], m: int) -> np.ndarray:
+        rng = np.random.default_rng(seeds.seed(self._seed, "bootstrap", *stream))
+        return np.array([np.arange(m), *(rng.integers(0, m, m) for _ in range(self._draws))])
+
+    def _gather(self, cell: PlainCell, stream: tuple[str, str]) -> _Resamples:
+        m, errors, ses, moments = len(cell.ids), cell["error"], cell["std_error"], []
+        indices = self._indices(stream, m)
+        for rows in np.array_split(indices, 1 + indices.size // 30_000):
+            e, s = errors[rows], ses[rows]
+            mean, se = e.mean(axis=1), s.mean(axis=1)
+            squares, s = (e - mean[:, None]) ** 2, s - se[:, None]
+            products = (
+                np.einsum("ij,ij->i", *pair) / m
+                for pair in ((squares, squares), (s, s), (squares, s))
+            )
+            moments.append([mean, squares.mean(axis=1), se, *products])
+        mean, variance, se, fourth, se_variance, covariance = np.hstack(moments)
+        sd = np.sqrt(variance * m / (m - 1))
+        return _Resamples(mean, variance, sd, fourth, se, se_variance, covariance)
+
+    def _clopper_pearson(self, hits: float, m: int) -> Interval:
+        tail = (1 - self._level) / 2
+        lower = stats.beta.ppf(tail, hits, m - hits + 1) if hits else 0
+        return hits / m, lower, stats.beta.isf(tail, hits + 1, m - hits) if hits != m else 1
+
+    def _percentile(self, values: np.ndarray, *, one_sided: bool = False) -> Interval:
+        tail = (1 - self._level) / (1 if one_sided else 2)
+        finite = values[1:][np.isfinite(values[1:])]
+        lower, upper = np.percentile(
+            finite if len(finite) else [np.nan], [100 * tail, 100 - 100 * tail]
+        )
+        return values[0], lower, upper
+
+    def _studentized(self, cell: PlainCell, a: int, b: int, factor: float = 1) -> Interval:
+        r, m = self._resampled(cell, cell.key), len(cell.ids)
+        log_ratio, variance = np.log(factor), 0 * r.mean
+        if a:
+            log_ratio, variance = log_ratio + np.log(r.se), variance + r.se_variance / r.se**2
+        if b:
+            log_ratio = log_ratio + b * np.log(r.sd)
+            variance = variance + (r.fourth / r.variance**2 - 1) / 4
+        if a and b:
+            variance = variance + b * r.covariance / (r.se * r.variance)
+        ratio, spread = math.exp(log_ratio[0]), np.sqrt(variance / m)
+        if spread[0] < 1e-12:
+            return ratio, ratio, ratio
+        _, low, high = self._percentile((log_ratio - log_ratio[0]) / spread)
+        return ratio, ratio * np.exp(-spread[0] * high), ratio * np.exp(-spread[0] * low)
+
+    def measure(self, statistic: Any, cells: Sequence[PlainCell]) -> Interval:
+        """The value and the interval. A statistic is read only for its class name and fields."""
+        with np.errstate(all="ignore"):
+            if statistic.shape == "pair":
+                ids = np.intersect1d(cells[0].ids, cells[1].ids)
+                found = self._of_pair(statistic, cells[0].keeping(ids), cells[1].keeping(ids))
+            elif statistic.shape == "ladder":
+                found = self._of_ladder(statistic, cells)
+            else:
+                found = self._of_cell(statistic, cells[0])
+        value, lower, upper = np.broadcast_to(found, 3)
+        return value, lower, upper
+
+    def _of_cell(self, statistic: Any, cell: PlainCell) -> Interval | float:
+        e, m = cell["error"], len(cell.ids)
+        column = cell[f"extra:{getattr(statistic, 'column', '')}"]
+        match type(statistic).__name__:
+            case "Bias":
+                values = column if statistic.column else e
+                sd = values.std(ddof=1) if np.ptp(values) else np.float64(0)
+                half = stats.t.isf((1 - self._level) / 2, m - 1) * sd / math.sqrt(m)
+                mean, unit = values.mean(), sd if statistic.standardized else 1
+                return mean / unit, (mean - half) / unit, (mean + half) / unit
+            case "Coverage":
+                return self._rate(cell["covered"].sum(), m)
+            case "RejectionRate":
+                return self._rate(cell["rejected"].sum(), m)
+            case "OverCoverage":
+                rate, lower, _ = self._rate(cell["covered"].sum(), m)
+                return rate if np.median(cell["std_error"]) > 2 * e.std(ddof=1) else lower
+            case "SERatioPoint":
+                return cell["std_error"].mean() / e.std(ddof=1)
+            case "SERatio":
+                return self._studentized(cell, 1, -1)
+            case "Efficiency":
+                reported = statistic.of == "reported"
+                factor = math.sqrt(cell.n) / (cell.bound or math.nan)
+                return self._studentized(cell, reported, not reported, factor)
+            case "ColumnMean":
+                return column.mean()
+            case "ColumnMaximum":
+                return max(column.max(), -column.min())
+        return statistic.function(
+            {k.removeprefix("extra:"): v.copy() for k, v in cell.columns.items()}
+        )
+
+    def _of_pair(self, statistic: Any, first: PlainCell, second: PlainCell) -> Interval | float:
+        e1, e0 = first["error"], second["error"]
+        match type(statistic).__name__:
+            case "CoverageGain":
+                level = self._level if statistic.one_sided else (1 + self._level) / 2
+                return _tango(first["covered"], second["covered"], level)
+            case "Displacement":
+                return abs((e0 - e1).mean()) / e1.std(ddof=1)
+            case "RMSERatio":
+                return np.linalg.norm(e1) / np.linalg.norm(e0)
+        r1, r0 = self._resampled(first, first.key), self._resampled(second, first.key)
+        if type(statistic).__name__ == "SpreadRatio":
+            return self._percentile(r1.sd / r0.sd, one_sided=True)
+        return self._percentile(r0.se / r0.sd - r1.se / r1.sd)
+
+    def _of_ladder(self, statistic: Any, cells: Sequence[PlainCell]) -> Interval | float:
+        if type(statistic).__name__ == "BiasBound":
+            small, large = (
+                abs(c["error"].mean()) + 2 * stats.sem(c["error"]) for c in (cells[0], cells[-1])
+            )
+            return large / small if statistic.relative else large
+        rungs = [self._resampled(cell, cell.key) for cell in cells]
+        if type(statistic).__name__ == "BiasGrowth":
+            return self._percentile(rungs[-1].mean / rungs[-1].sd - rungs[0].mean / rungs[0].sd)
+        x = np.log([cell.n for cell in cells])[:, None]
+        y = np.log(
+            [
+                {"empirical_sd": r.sd, "reported_se": r.se, "bias": abs(r.mean)}[statistic.of]
+                for r in rungs
+            ]
+        )
+        return self._percentile(((x - x.mean()) * (y - y.mean(axis=0))).mean(axis=0) / x.var())
+
+
+def _tango(first: np.ndarray, second: np.ndarray, level: float) -> Interval | float:
+    m, b, c = len(first), np.sum(first * (1 - second)), np.sum(second * (1 - first))
+    if np.isnan(b + c):
+        return math.nan
+
+    def bound(z: float) -> float:
+        def distance(delta: float) -> float:
+            h = (2 * m - b + c) * delta - b - c
+            q = max(np.roots([2 * m, h, -c * delta * (1 - delta)]).real)
+            return b - c - m * delta - z * math.sqrt(max(m * (2 * q + delta * (1 - delta)), 0))
+
+        edge, point = -math.copysign(1, z), (b - c) / m
+        inner = point + 1e-12 * edge
+        return edge if point == edge else optimize.brentq(distance, inner, edge)
+
+    return (b - c) / m, bound(stats.norm.ppf(level)), bound(-stats.norm.ppf(level))

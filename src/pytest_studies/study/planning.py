@@ -1,0 +1,124 @@
+"""Before any run: a study's chance of passing, the budget that it needs, and its time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_studies.errors import StudyError
+from pytest_studies.report.durations import duration
+from pytest_studies.runtime.process import FitProcess, Interrupted
+from pytest_studies.study.model import Study
+from pytest_studies.study.remote import Remote
+from pytest_studies.verdicts import paired, planner, truth
+from pytest_studies.verdicts.clauses import Clause
+from pytest_studies.verdicts.margins import Margins
+
+TARGET = 0.95
+_TIMED = 6
+
+
+@dataclass(frozen=True)
+class Planned:
+    """`count` verdicts that have the same clauses and the same budget."""
+
+    name: str
+    count: int
+    replicates: int
+    clauses: Sequence[Clause]
+    margins: Margins
+    rejects: float | None = None
+
+    def of_clause(self, clause: Clause, replicates: int | None = None) -> float | None:
+        return planner.chance(clause, replicates or self.replicates, self.margins, self.rejects)
+
+    def of_cell(self, replicates: int | None = None) -> float:
+        chances = (self.of_clause(clause, replicates) for clause in self.clauses)
+        return math.prod(each for each in chances if each is not None)
+
+
+def planned(study: Study) -> list[Planned]:
+    record, terms = study.record, study.terms()
+    kinds = [kind for kind, _ in study.verdict_keys]
+    groups = [
+        Planned(f"{kind} tests", kinds.count(kind), int(record.replicates), legs, record.margins)
+        for kind, legs in (("truth", truth.legs(terms)), ("paired", paired.legs(terms, True)))
+        if kind in kinds
+    ]
+    for key in study.plan.groups:
+        row, cell = study.plan.rows[key], study.cells.get(key)
+        rejects = cell.power if cell else None
+        if rejects is None and row.family == "type_i_error":
+            rejects = record.margins.alpha
+        clauses = [check.clause for check in study.plan.checks if key in check.rows]
+        size = row.verdict_replicates or row.replicates
+        groups.append(Planned(str(row), 1, size, clauses, record.margins, rejects))
+    return groups
+
+
+def chance(groups: Sequence[Planned], at_least: int = 0) -> float:
+    """A lower bound on the chance that every planned clause passes, with no budget below this."""
+    misses = (each.count * (1 - each.of_cell(max(at_least, each.replicates))) for each in groups)
+    return max(0.0, 1 - sum(misses))
+
+
+def _advice(groups: Sequence[Planned], target: float) -> str:
+    needed = planner.budget(lambda size: chance(groups, size), target)
+    if needed is None:
+        return f"No budget up to {planner.MOST:,} replicates reaches {target:g}."
+    return f"To reach {target:g}, give each scenario and cell at least {needed:,} replicates."
+
+
+def warnings(study: Study) -> list[str]:
+    """What a run says before it starts, if its budget is too small."""
+    groups = planned(study)
+    if (found := chance(groups)) >= TARGET:
+        return []
+    return [
+        "The budget is too small: a correct estimator's chance of passing may be as low as "
+        f"{found:.2f}. {_advice(groups, TARGET)} See: pytest-studies plan"
+    ]
+
+
+def seconds(study: Study, *, skip_r: bool) -> float:
+    """The run's time on one core, from a few timed replicates of each scenario and cell."""
+    without = study.r_references if skip_r else []
+    remote, total = Remote(study, [name for name in study.r_references if name not in without]), 0.0
+    with FitProcess() as process:
+        remote.survey(process)
+        for task in study.tasks.values():
+            methods = [name for name in study.implementations(task) if name not in without]
+            # The first replicate pays for imports, so it is not timed.
+            remote.shard(process, task.name, methods, 0, 1)
+            shard = remote.shard(process, task.name, methods, 1, min(task.replicates, _TIMED))
+            total += task.replicates * shard.seconds / (shard.stop - shard.start)
+    return total
+
+
+def plan(study: Study, target: float, workers: int, *, skip_r: bool) -> dict[str, Any]:
+    groups, rows = planned(study), []
+    for group in groups:
+        title = group.name + f" ({group.count})" * (group.count > 1)
+        for clause in group.clauses:
+            row = [title, clause.name, f"{group.replicates:,}", "not planned", ""]
+            if (found := group.of_clause(clause)) is not None:
+                needed = planner.budget(lambda size: group.of_clause(clause, size) or 0, target)  # noqa: B023
+                row[3:] = f"{found:.3f}", f"{needed:,}" if needed else "none"
+            rows.append(row)
+    found = chance(groups)
+    notes = [
+        f"A correct estimator passes every planned clause with a chance of at least {found:.3f}."
+    ]
+    notes += [_advice(groups, target) if found < target else f"The budget reaches {target:g}."]
+    try:
+        total = seconds(study, skip_r=skip_r)
+    except Interrupted as error:
+        raise StudyError(f"a timed fit of {study.slug} ended its process: {error.cause}") from None
+    notes.append(
+        f"Fitting takes about {duration(total)} on one core, or {duration(total / workers)} on "
+        f"{workers}{', without R' if skip_r and study.r_references else ''}."
+    )
+    header = ["verdict", "clause", "replicates", "chance", f"needed for {target:g}"]
+    return {"tables": [{"header": header, "rows": rows}], "notes": notes}
