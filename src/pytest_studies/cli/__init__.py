@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from pytest_studies.cli import init, judge
+from pytest_studies.cli import init, judge, listing, plan, report, stamp, validate
 from pytest_studies.errors import StudyError
 
 BAD_INPUT = 2
@@ -21,7 +21,7 @@ class _Parser(argparse.ArgumentParser):
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="pytest-studies", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (init, judge):
+    for module in (init, listing, plan, judge, report, validate, stamp):
         name = module.__name__.rpartition(".")[2].removesuffix("ing")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pytest_studies.errors import StudyError
 
-_STARTERS = Path(__file__).with_name("starters")
-_MARKERS = {"study": "study"}
+STARTERS = Path(__file__).with_name("starters")
+_MARKERS = {"study": "study", "benchmark": "study", "crosscheck": "crosscheck"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(given: argparse.Namespace) -> int:
-    starter = _STARTERS / given.kind
+    starter = STARTERS / given.kind
     sources = sorted(path for path in starter.glob("*.*") if path.is_file())
     for source in sources:
         if (given.folder / source.name).exists():

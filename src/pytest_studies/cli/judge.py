@@ -71,8 +71,6 @@ def _read_keys(texts: Iterable[str]) -> dict[str, Any]:
 
 
 def run(given: argparse.Namespace) -> int:
-    from threadpoolctl import threadpool_limits
-
     from pytest_studies.report import diagnosis, terminal
     from pytest_studies.study import judging, published
 
@@ -85,19 +83,18 @@ def run(given: argparse.Namespace) -> int:
         ):
             raise StudyError(f"--out {given.out} would write over {path}: choose another folder")
     bounds = _pairs("efficiency-bound", given.efficiency_bound)
-    with threadpool_limits(1):
-        judged = judging.judge(
-            given.file,
-            subject=given.subject,
-            references=given.reference,
-            properties=given.properties,
-            truth=given.truth,
-            columns=_pairs("column", given.column),
-            by=given.by,
-            incomparable_se=given.incomparable_se,
-            efficiency_bounds={k: _number("--efficiency-bound", v) for k, v in bounds.items()},
-            read=_read_keys(given.read),
-        )
+    judged = judging.judge(
+        given.file,
+        subject=given.subject,
+        references=given.reference,
+        properties=given.properties,
+        truth=given.truth,
+        columns=_pairs("column", given.column),
+        by=given.by,
+        incomparable_se=given.incomparable_se,
+        efficiency_bounds={k: _number("--efficiency-bound", v) for k, v in bounds.items()},
+        read=_read_keys(given.read),
+    )
     judged.write(given.out)
     red = [each for each in judged.judgement.verdicts if each.gates and not each.passed]
     level = judged.description["design"]["margins"]["confidence_level"]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import importlib.metadata
 import json
 import os
 import platform
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -99,6 +100,32 @@ def verify(folder: Path, recorded: Mapping[str, str]) -> None:
     ]
     if problems:
         raise StudyError(" and ".join(problems) + " after the run")
+
+
+@contextlib.contextmanager
+def mended_by(advice: str) -> Iterator[None]:
+    """Add to an error the step that mends it."""
+    try:
+        yield
+    except NewerFormat:
+        raise
+    except StudyError as error:
+        raise StudyError(f"{error}\n{advice}") from None
+
+
+def require_replaceable(folder: Path, kind: str) -> Manifest | None:
+    """The manifest that a run would replace, unless it is newer than us, or of another kind."""
+    try:
+        last = read(folder)
+    except NewerFormat:
+        raise
+    except StudyError:
+        return None
+    if last["kind"] != kind:
+        raise StudyError(
+            f"{shown(folder)} holds the evidence of a {last['kind']}: choose another name"
+        )
+    return last
 
 
 def shown(path: Path) -> str:

@@ -38,7 +38,7 @@ def replacing(target: Path, ours: Callable[[str], bool]) -> Iterator[Path]:
         try:
             yield staging
             _keep_others(target, staging, ours)
-            _flush(staging)
+            flush(staging)
             _swap(staging, target, old)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
@@ -54,10 +54,13 @@ def _keep_others(target: Path, staging: Path, ours: Callable[[str], bool]) -> No
             and not (staging / name).exists()
         ):
             (staging / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(path, staging / name, follow_symlinks=False)
+            try:
+                os.link(path, staging / name, follow_symlinks=False)
+            except OSError:
+                shutil.copy2(path, staging / name, follow_symlinks=False)
 
 
-def _flush(folder: Path) -> None:
+def flush(folder: Path) -> None:
     """A power cut must not leave the new names with no content."""
     for path in folder.iterdir():
         if path.is_file() and not path.is_symlink():

@@ -43,16 +43,20 @@ def _installed(path: Path) -> bool:
     return in_environment or path.is_relative_to(sysconfig.get_path("stdlib"))
 
 
+def search_roots(folder: Path) -> list[Path]:
+    project = project_root(folder)
+    own = [project / "src", project] if project else []
+    roots = [import_root(folder), *own, *(Path(entry).resolve() for entry in sys.path)]
+    return [root for root in dict.fromkeys(roots) if root.is_dir() and not _installed(root)]
+
+
 def walk(start: Iterable[Path], folder: Path) -> Walk:
     """Follow every import from these files: local, relative and transitive ones too.
 
     The project's own folders are searched whether or not it is installed, so that an editable and
     a plain install give the same list.
     """
-    project = project_root(folder)
-    own = [project / "src", project] if project else []
-    roots = [import_root(folder), *own, *(Path(entry).resolve() for entry in sys.path)]
-    roots = [root for root in dict.fromkeys(roots) if root.is_dir() and not _installed(root)]
+    roots = search_roots(folder)
     seen: set[Path] = set()
     packages: set[str] = set()
     pending = list(start)
@@ -64,9 +68,9 @@ def walk(start: Iterable[Path], folder: Path) -> Walk:
         for level, name in _imports(path) if path.suffix == ".py" else ():
             top = name.partition(".")[0]
             if level:
-                pending += _modules([path.parents[level - 1]], name)
+                pending += modules([path.parents[level - 1]], name)
             elif top != "pytest_studies":
-                found = _modules(roots, name)
+                found = modules(roots, name)
                 pending += found
                 if not found and top not in sys.stdlib_module_names:
                     packages.add(top)
@@ -99,7 +103,7 @@ def _cached_imports(path: Path, *_: int) -> list[tuple[int, str]]:
     return found
 
 
-def _modules(roots: Iterable[Path], name: str) -> list[Path]:
+def modules(roots: Iterable[Path], name: str) -> list[Path]:
     """The files that importing a dotted name runs. Its last parts need not be modules."""
     for root in roots:
         if found := list(_descend(root, name.split("."))):
@@ -117,12 +121,14 @@ def _descend(folder: Path, parts: list[str]) -> Iterator[Path]:
         folder /= part
 
 
-def r_sources(script: Path) -> list[Path]:
+def r_sources(script: Path, directory: Path | None = None) -> list[Path]:
     """An R script, and the files that it names outright in `source()`, in turn."""
     found = [script]
     for path in found:
         for name in _R_SOURCE.findall(path.read_text(encoding="utf-8", errors="replace")):
-            for candidate in ((folder / name).resolve() for folder in (script.parent, path.parent)):
+            for candidate in (
+                (folder / name).resolve() for folder in (directory or script.parent, path.parent)
+            ):
                 if candidate.is_file() and candidate not in found:
                     found.append(candidate)
     return found

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gzip
 import io
-import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO
@@ -12,28 +11,13 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-# A spreadsheet would run text that starts like a formula, unless an apostrophe leads it.
-_FORMULA = re.compile(rf"(?!{_NUMBER}$)'*[=+\-@\t]")
+from pytest_studies.evidence.cells import alike, as_text, from_text
+
 _TEXT = (
     *("implementation", "scenario", "estimand", "inference_scale", "subject", "reference"),
     *("property", "cell", "role", "label", "kind", "scenarios", "estimands", "error_type"),
     *("message", "charged_to", "reason"),
 )
-
-
-def as_text(value: object) -> object:
-    """A cell that no spreadsheet takes for a formula."""
-    if not isinstance(value, str):
-        return value
-    value = value.replace("\r", " ")
-    return f"'{value}" if _FORMULA.match(value) else value
-
-
-def from_text(value: object) -> object:
-    """The inverse of `as_text`."""
-    guarded = isinstance(value, str) and value.startswith("'") and _FORMULA.match(value[1:])
-    return value[1:] if guarded else value  # type: ignore[index]
 
 
 def map_text(frame: pd.DataFrame, change: Callable[[object], object]) -> pd.DataFrame:
@@ -92,15 +76,8 @@ def difference(frame: pd.DataFrame, path: Path, ignore: Iterable[str] = ()) -> s
     for name in ours.columns.drop(list(ignore), errors="ignore"):
         for row in np.flatnonzero(ours[name] != theirs[name]):
             expected, found = ours[name].iloc[row], theirs[name].iloc[row]
-            if not _alike(expected, found):
+            # The allowance is for measures that are the square root of a rounding error.
+            if not alike(expected, found, 1e-5):
                 key = ", ".join(theirs.iloc[row, :3])
                 return f"{path.name} has {name} = {found!r} for ({key}), not {expected!r}"
     return None
-
-
-def _alike(first: str, second: str) -> bool:
-    if re.split(_NUMBER, first) != re.split(_NUMBER, second):
-        return False
-    ours, theirs = (np.array(re.findall(_NUMBER, text), float) for text in (first, second))
-    # The absolute part allows for measures that are the square root of a rounding error.
-    return bool(np.allclose(ours, theirs, rtol=1e-7, atol=1e-5))

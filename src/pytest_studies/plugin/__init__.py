@@ -34,6 +34,13 @@ def pytest_collect_file(
         others = [each for each in collectors if type(each) is not pytest.Module]
         has_tests = len(others) < len(collectors)
         return [*others, StudyFile.from_parent(parent, path=file_path, has_tests=has_tests)]
+    if file_path.suffix.lower() in (".yaml", ".yml"):
+        # A file of any name is ours if it is named, unless another plugin has claimed it.
+        is_named = parent.session.isinitpath(file_path) and not collectors
+        if is_named or file_path.name.startswith(("benchmark_", "crosscheck_")):
+            from pytest_studies.plugin import yaml_files
+
+            return [*collectors, yaml_files.collector(file_path, parent)]
     if file_path.suffix == ".ipynb":
         from pytest_studies.plugin import notebooks
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,7 @@ _VALUES = {
     "replay": ("SCENARIO:REPLICATE", "redo one replicate in this process, and print its rows"),
     "changed": ("REF", "only what a change since this git ref can affect"),
     "cluster": ("ADDRESS", "fit on the Dask cluster that has this scheduler"),
+    "phases": ("1,3,5", "run only these phases of a cross-check"),
     "refit-reason": ("TEXT", "why the replicates of --study-refit are fitted again"),
 }
 _EXCLUSIVE = (
@@ -54,6 +56,7 @@ def add(parser: pytest.Parser) -> None:
         metavar="SCENARIO:REPLICATES",
         help="fit only these replicates again (such as 3,10-12), and keep the other published rows",
     )
+    group.addoption("--study-seed", type=int, metavar="N", help="another seed for a cross-check")
     parser.addini("study_notebooks", "notebooks that must have a stamp (globs)", type="args")
     parser.addini(
         "study_probe_seconds", "the replay probe's budget for one study", type="float", default=20.0
@@ -74,6 +77,12 @@ def check(config: pytest.Config) -> None:
             raise pytest.UsageError(
                 f"--study-{first} cannot go with --study-{other.replace('_', '-')}"
             )
+    if not re.fullmatch(r"[1-6]( *, *[1-6])*", (phases := config.option.study_phases) or "1"):
+        raise pytest.UsageError(
+            f"--study-phases must be like 1,3,5, from 1 to 6, but is {phases!r}"
+        )
+    if abs(config.option.study_seed or 0) >= 2**31 - 10_000:
+        raise pytest.UsageError("--study-seed must fit in one of R's integers")
     if given("refit") != given("refit_reason"):
         raise pytest.UsageError("--study-refit and --study-refit-reason go together")
 
@@ -93,5 +102,7 @@ def options(config: pytest.Config) -> Options:
         refit=tuple(given.study_refit),
         refit_reason=given.study_refit_reason,
         probe_seconds=config.getini("study_probe_seconds"),
+        seed=given.study_seed,
+        phases="".join(re.findall("[1-6]", given.study_phases or "12345")),
         command=shlex.join(["pytest", *map(str, invocation.args)]),
     )

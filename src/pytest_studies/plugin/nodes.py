@@ -15,6 +15,9 @@ from pytest_studies.plugin.session import SESSION, StudySession
 class Red(pytest.fail.Exception):  # type: ignore[name-defined]
     """A verdict is red. This is the only failure that a declared red cell excuses."""
 
+    # pytest then prints it as "Red", as it prints its own as "Failed".
+    __module__ = "builtins"
+
 
 def red(message: str) -> NoReturn:
     raise Red(message, pytrace=False)
@@ -26,6 +29,11 @@ class Declaration(pytest.Collector):
     slug: str
     #: Whether this session runs it. Its evidence is then checked after the run.
     will_run = False
+
+    @property
+    def identity(self) -> str:
+        """Unlike a node id, this is unique for files outside the root directory too."""
+        return str(self.path) if isinstance(self, pytest.File) else f"{self.path}::{self.name}"
 
     @property
     def studies(self) -> StudySession:
@@ -51,8 +59,15 @@ class Declaration(pytest.Collector):
             raise StudyError(f"{self.slug} stopped: {result['error']}")
         return result
 
-    def item(self, name: str, marker: str, check: Callable[[], object]) -> Check:
-        item = Check.from_parent(self, name=name, check=check, tier=marker)
+    def item(
+        self,
+        name: str,
+        marker: str,
+        check: Callable[..., object],
+        kind: type[Check] | None = None,
+        **more: Any,
+    ) -> Check:
+        item = (kind or Check).from_parent(self, name=name, check=check, tier=marker, **more)
         item.add_marker(marker)
         # One slow item does the work of all, so a limit that is meant for a test cannot apply.
         if marker != "fast" and self.config.pluginmanager.hasplugin("timeout"):

@@ -20,12 +20,13 @@ def take_part(
     wanted: Callable[[], bool],
     *,
     keep_checkpoints: bool,
+    workers: int = 1,
     files: Callable[[], tuple[Iterable[Path], Iterable[Path]]],
 ) -> dict[str, Any] | None:
     """`files` gives what a cluster needs: the files, and the folders that they import from."""
     from pytest_studies.runtime.checkpoints import cache_folder
     from pytest_studies.runtime.cluster import Cluster
-    from pytest_studies.runtime.process import FitProcess
+    from pytest_studies.runtime.process import Pool
     from pytest_studies.runtime.runner import Runner
 
     studies = node.studies
@@ -41,8 +42,8 @@ def take_part(
         except (StudyError, OSError) as error:
             return {"error": str(error)}
         # A new process for each run, so that no state of one study reaches the next.
-        executor = cluster or stack.enter_context(FitProcess())
-        slots = cluster.slots if cluster else None
+        executor = cluster or stack.enter_context(contextlib.closing(Pool()))
+        slots = cluster.slots if cluster else (lambda: workers) if workers > 1 else None
         return Runner(
             work, executor, board, cache or board.folder, studies.folder.name, slots, wanted
         ).join()

@@ -80,7 +80,7 @@ def choose(session: pytest.Session, items: list[pytest.Item]) -> None:
     def wanted(item: pytest.Item) -> bool:
         if not isinstance(item, Check):
             return chosen is None
-        if chosen is not None and item.declaration.nodeid not in chosen:
+        if chosen is not None and item.declaration.identity not in chosen:
             return False
         return item.tier == "fast" or _asked_for(config, item, marked, failed)
 
@@ -116,7 +116,7 @@ def _narrowed(session: pytest.Session) -> set[str] | None:
             studies.flag("unaffected")
             studies.note(f"No change since {given.study_changed} can affect a study.")
         chosen = affected
-    return {each.nodeid for each in chosen}
+    return {each.identity for each in chosen}
 
 
 def settle(config: pytest.Config, items: list[pytest.Item]) -> None:

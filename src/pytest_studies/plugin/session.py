@@ -55,7 +55,7 @@ class StudySession:
         self.folder.mkdir(0o700, exist_ok=True)
         if declaration is None:
             return Board(self.folder)
-        mark = zlib.crc32(declaration.nodeid.encode())
+        mark = zlib.crc32(declaration.identity.encode())
         return Board(self.folder / "runs" / f"{declaration.slug}.{mark:x}")
 
     @cached_property
@@ -74,12 +74,12 @@ class StudySession:
 
     def register(self, declaration: Declaration, target: Path | None = None) -> None:
         """Remember a declaration, and the folder of evidence that it would write."""
-        self.declarations.setdefault(declaration.nodeid, declaration)
+        self.declarations.setdefault(declaration.identity, declaration)
         if target:
             target = self.options.out / declaration.slug if self.options.out else target
-            first = self._writers.setdefault(str(target).casefold(), declaration.nodeid)
-            if first != declaration.nodeid:
-                self.clashes.append(f"{first} and {declaration.nodeid} would both write {target}")
+            first = self._writers.setdefault(str(target).casefold(), declaration.identity)
+            if first != declaration.identity:
+                self.clashes.append(f"{first} and {declaration.identity} would both write {target}")
 
     def flag(self, name: str) -> None:
         """Tell the session's other processes of something, by a file of that name."""
@@ -98,10 +98,10 @@ class StudySession:
         self.board().write("usage", message)
 
     def join(self, declaration: Declaration) -> dict[str, Any]:
-        if declaration.nodeid not in self._results:
+        if declaration.identity not in self._results:
             result = declaration.compute(self._controller_lives)
-            self._results[declaration.nodeid] = result or {"error": "the run was interrupted"}
-        return self._results[declaration.nodeid]
+            self._results[declaration.identity] = result or {"error": "the run was interrupted"}
+        return self._results[declaration.identity]
 
     def _controller_lives(self) -> bool:
         return not self.is_worker or os.getppid() == self._parent
@@ -130,7 +130,7 @@ class StudySession:
             return self._controller_lives() and not (self.folder / "halt").exists()
 
         for declaration in self.declarations.values():
-            if declaration.will_run and declaration.nodeid not in self._results and wanted():
+            if declaration.will_run and declaration.identity not in self._results and wanted():
                 declaration.compute(wanted)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from urllib.parse import quote
 
-from pytest_studies.report.page import Grid, Link
+from pytest_studies.report.page import Block, Bullets, Folded, Grid, Link, Page
 
 # An underscore inside a word is plain text in Markdown, and escaping it would hurt every name.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<!\w)_+|_+(?!\w)|^[#+=-](?=[\s#=-])|(?<=^\d)[.)](?=\s)")
@@ -47,3 +47,26 @@ def latex(grid: Grid) -> str:
     header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in (grid.header, *grid.rows))
     start = rf"\begin{{tabular}}{{{'l' * len(grid.header)}}}"
     return "\n".join([start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
+
+
+def _markdown_block(block: Block) -> str:
+    if isinstance(block, Grid):
+        return markdown(block)
+    if isinstance(block, Bullets):
+        return "\n".join(f"- {markdown_text(line)}" for line in block.lines)
+    if isinstance(block, Folded):
+        return "\n\n".join(
+            [f"### {markdown_text(block.summary)}", *map(_markdown_block, block.blocks)]
+        )
+    assert isinstance(block, str)
+    return markdown_text(block)
+
+
+def markdown_page(page: Page) -> str:
+    """A page of text and tables."""
+    parts = [f"# {markdown_text(page.title)}", f"**{markdown_text(page.headline)}**"]
+    parts += map(_markdown_block, page.lead)
+    for heading, blocks in page.sections.items():
+        if blocks:
+            parts += [f"## {markdown_text(heading)}", *map(_markdown_block, blocks)]
+    return "\n\n".join(parts) + "\n"

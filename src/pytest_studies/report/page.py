@@ -12,13 +12,13 @@ from typing import Any
 
 import jinja2
 
-GREEN = ("pass", "PASS", "equivalent", "superior", "within bound", "green")
+GREEN = ("pass", "PASS", "equivalent", "superior", "within bound")
 AMBER = ("undecided", "unaccounted", "worst case fails", "pending", "declared red", "INFO")
 RED = (
-    *("fail", "FAIL", "inferior", "different", "untargeted", "bound exceeded", "no rule", "red"),
+    *("fail", "FAIL", "inferior", "different", "untargeted", "bound exceeded", "no rule"),
     "failures not accountable",
 )
-_MOST_ROWS = 1000
+_MOST_ROWS = 5000
 
 
 def tone(word: object) -> str:

@@ -80,14 +80,17 @@ local({
   call_with <- function(fn, data, arguments, seed) {
     if (length(seed)) assign(".Random.seed", seed, globalenv())
     # A wrapper keeps the data out of the call, which R would deparse for messages.
-    do.call(function(...) fn(data, ...), arguments, quote = TRUE)
+    do.call(if (is.null(data)) fn else function(...) fn(data, ...), arguments, quote = TRUE)
   }
 
-  # A data frame or a list, as its names, its text columns and one vector of its numbers.
+  # A data frame or a list, as its names, its text columns and one vector of its numbers. Bare
+  # numbers are one column called "point".
   flatten <- function(value) {
-    if (is.numeric(value) && is.null(dim(value)) && length(value) == 1) {
+    if (is.numeric(value) && (length(value) == 1 || is.null(names(value)))) {
       value <- list(point = unname(value))
     }
+    if (is.logical(value) && length(value) == 1) value <- list(point = value)
+    if (is.numeric(value) && !is.null(names(value))) value <- as.list(value)
     if (!is.list(value) || is.null(names(value))) {
       return(list(class(value)[1]))
     }

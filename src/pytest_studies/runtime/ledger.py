@@ -70,7 +70,10 @@ class State:
         """The share of the work that is done, by its cost, and the seconds that are left."""
         if not self.unit_seconds:
             return None
-        left = self._seconds({job: units(ranges) for job, ranges in self.todo.items()})
+        open_units = {job: units(ranges) for job, ranges in self.todo.items()}
+        for claim in self.claims.values():
+            open_units[claim["job"]] += claim["stop"] - claim["start"]
+        left = self._seconds(open_units)
         return 1 - left / max(self._seconds(self.totals), 1e-9), left / max(1, len(self.claims))
 
     @property

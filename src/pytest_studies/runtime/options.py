@@ -18,4 +18,7 @@ class Options:
     refit: tuple[str, ...] = ()
     refit_reason: str | None = None
     probe_seconds: float = 20.0
+    #: For cross-checks: another seed than the declared one, and the phases to run.
+    seed: int | None = None
+    phases: str = "12345"
     command: str = ""

@@ -26,6 +26,8 @@ _ONE_THREAD = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS"),
     *("VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS"),
 )
+# glibc hands large freed blocks back to the kernel, so that each fit would fault them in again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 
 
 class Interrupted(Exception):
@@ -51,6 +53,28 @@ class Executor(Protocol):
         """Return `handler(payload, beacon)`, run in `folder`. Only plain data may cross."""
 
 
+class Pool:
+    """A fit process for each thread that calls."""
+
+    def __init__(self) -> None:
+        self._all: list[FitProcess] = []
+        self._idle: list[FitProcess] = []
+
+    def call(self, handler: str, folder: Path, payload: Any, timeout: float | None = None) -> Any:
+        try:
+            process = self._idle.pop()
+        except IndexError:
+            self._all.append(process := FitProcess())
+        try:
+            return process.call(handler, folder, payload, timeout)
+        finally:
+            self._idle.append(process)
+
+    def close(self) -> None:
+        for process in self._all:
+            process.close()
+
+
 class FitProcess:
     """One persistent child, started on first use and again after it is interrupted."""
 
@@ -59,7 +83,7 @@ class FitProcess:
     ) -> None:
         self._search_path = search_path
         # A fixed hash seed gives sets the same order in every worker.
-        self._variables = {**dict.fromkeys(_ONE_THREAD, "1"), "PYTHONHASHSEED": "0"}
+        self._variables = {**dict.fromkeys(_ONE_THREAD, "1"), "PYTHONHASHSEED": "0", **_KEEP_MEMORY}
         self._variables |= variables or {}
         self._resources: contextlib.ExitStack | None = None
 

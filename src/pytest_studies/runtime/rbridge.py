@@ -140,7 +140,9 @@ class RFunction:
 
 def _columns(flat: Any) -> dict[str, Any]:
     if len(flat) == 1:
-        raise RError("fatal", "result", f"it returned a {flat[0][0]}, not a data frame", "")
+        raise RError(
+            "fatal", "result", f"it returned a {flat[0][0]}, not a data frame or a named list", ""
+        )
     names, lengths, numbers, text_names, texts = flat
     values = np.array(numbers.memoryview()) if len(numbers) else np.empty(0)
     columns, start = dict[str, Any](), 0

@@ -34,10 +34,15 @@ class Job:
     name: str
     key: str
     ranges: Ranges
+    #: False if the work keeps its own results, and lists only what is still to do.
+    checkpointed: bool = True
 
 
 class Work(Protocol):
     """What a kind of run must supply."""
+
+    #: Whether checkpoints outlive the run, for a later one that is larger or has other margins.
+    keeps_finished: bool
 
     def prepare(self, executor: Executor) -> Sequence[Job]:
         """Check what can be checked before any fit, and list the jobs. Every worker calls it."""
@@ -113,7 +118,13 @@ class Runner:
             self._work_in_threads(seat, self.slots)
         if State(**self.board.read("ledger")).finished:
             with threadpool_limits(1):
-                self.board.once("result", lambda: self.work.conclude(self.executor, self._read))
+                self.board.once("result", self._conclude)
+
+    def _conclude(self) -> Result:
+        result = self.work.conclude(self.executor, self._read)
+        if not self.work.keeps_finished:
+            self._store.discard(job.key for job in self._jobs.values())
+        return result
 
     def _read(self, job: str) -> Iterator[Shard]:
         return self._store.read(self._jobs[job].key)
@@ -184,7 +195,8 @@ class Runner:
             with ledger.editing(self.board) as state:
                 state.crash(claim, unit)
             return
-        store.append(self._jobs[claim.job].key, shard)
+        if self._jobs[claim.job].checkpointed:
+            store.append(self._jobs[claim.job].key, shard)
         failures = self._head_failures(claim.job, shard)
         with ledger.editing(self.board) as state:
             self._count_failures(state, claim.job, failures)
@@ -197,8 +209,8 @@ class Runner:
         self, state: State, job: str, failures: Mapping[str, Mapping[int, str]]
     ) -> None:
         """Stop the run once an implementation has failed on each of a job's first units."""
-        head = set(range(min(HEAD, self._jobs[job].ranges[-1][1])))
         for name, reasons in failures.items():
+            head = set(range(min(HEAD, self._jobs[job].ranges[-1][1])))
             known = state.failed.setdefault(job, {})
             known[name] = sorted({*known.get(name, ()), *reasons})
             if head <= set(known[name]):

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import importlib.util
 import sys
 import traceback
+import zlib
 from collections.abc import Iterator
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
@@ -97,3 +100,17 @@ def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
 def user_traceback(error: BaseException) -> str:
     lines = traceback.format_list(user_frames(error)) + traceback.format_exception_only(error)
     return "".join(lines).rstrip()
+
+
+def load_anew(path: Path) -> ModuleType:
+    """Run a user's file as a module of its own, whatever its name. Its siblings can be imported."""
+    bring_to_front(path.parent)
+    name = f"_studies_{path.stem}_{zlib.crc32(bytes(path)):x}".replace(".", "_")
+    spec = importlib.util.spec_from_loader(name, SourceFileLoader(name, str(path)))
+    assert spec
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    if str(path.parent) not in sys.path:
+        sys.path.insert(1, str(path.parent))
+    # Compiled here, so that no stale bytecode can stand in for it.
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    return module

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.evidence import manifest, tables
@@ -19,23 +19,13 @@ from pytest_studies.study.publishing import UNSTEADY
 from pytest_studies.verdicts import primary, properties
 
 
-@contextlib.contextmanager
-def _mended_by(advice: str) -> Iterator[None]:
-    try:
-        yield
-    except manifest.NewerFormat:
-        raise
-    except StudyError as error:
-        raise StudyError(f"{error}\n{advice}") from None
-
-
 def _rerun(study: Study) -> contextlib.AbstractContextManager:
-    return _mended_by(f"Run the study, and commit its evidence: {study.command}")
+    return manifest.mended_by(f"Run the study, and commit its evidence: {study.command}")
 
 
 def intact(study: Study) -> Published:
     """The evidence, if it is there and no published byte has changed."""
-    with _mended_by(f"Restore the evidence with git, or run the study: {study.command}"):
+    with manifest.mended_by(f"Restore the evidence with git, or run the study: {study.command}"):
         return Published.open(study)
 
 
@@ -98,7 +88,7 @@ def amendments(published: Published) -> None:
     """The history is whole, and every easing in it has an amendment."""
     entries = history.read(published.study)
     history.require_intact(published.study, entries, published.manifest)
-    with _mended_by(f"Restore {manifest.shown(published.study.history)} with git."):
+    with manifest.mended_by(f"Restore {manifest.shown(published.study.history)} with git."):
         for count in range(1, len(entries)):
             history.require_lawful(entries[:count], entries[count])
 

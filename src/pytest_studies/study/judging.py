@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from pytest_studies.errors import StudyError, nearest, wrong
-from pytest_studies.evidence import manifest, publish, tables
+from pytest_studies.evidence import cells, manifest, publish, tables
 from pytest_studies.evidence.reader import ReadOptions, read_table
 from pytest_studies.report import overview, terminal
 from pytest_studies.study import published
@@ -203,4 +203,4 @@ def _read(
         each for each in found.repairs if "kept as text" not in each and "unzipped" not in each
     ]
     notes += [f"In {Path(source).name}, {each}." for each in repairs]
-    return tables.map_text(found.frame, tables.from_text)
+    return tables.map_text(found.frame, cells.from_text)

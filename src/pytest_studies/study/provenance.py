@@ -70,7 +70,7 @@ def _gaps(published: Published) -> list[str]:
 
 
 def _changed_references(published: Published) -> dict[str, str]:
-    """The reference sources that differ from their record, each with what a judgement must quote."""
+    """The reference sources that changed, each with what a judgement must quote."""
     study, recorded = published.study, published.manifest["reference_sha256"]
     now = manifest.digests(study.reference_files, study.folder)
     return {

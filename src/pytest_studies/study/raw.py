@@ -136,6 +136,10 @@ class RawRows:
         needed = ["estimand", "estimate"]
         if not self._record.point_only and "std_error" not in columns:
             needed += ["ci_lower", "ci_upper"]
+        if columns.keys() == {"point"}:
+            raise StudyError(
+                "it returned bare numbers, not a data frame with a row for each estimand"
+            )
         if missing := [name for name in needed if name not in columns]:
             raise StudyError(
                 f"its data frame lacks {listed(missing)}, and has {listed(columns)}. It needs "

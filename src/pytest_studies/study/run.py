@@ -44,6 +44,8 @@ Read = Callable[[str], Iterator[Shard]]
 
 
 class StudyRun:
+    keeps_finished = True
+
     def __init__(self, study: Study, options: Options, once: Callable[..., Any]) -> None:
         """`once(name, compute)` gives a value that only one of the run's workers computes."""
         self.study, self.options, self._once = study, options, once
@@ -80,14 +82,7 @@ class StudyRun:
 
     def _require_lawful(self) -> bool:
         entries = history.read(self.study)
-        try:
-            last = manifest.read(self.study.evidence)
-        except manifest.NewerFormat:
-            raise
-        except StudyError:
-            last = {"kind": "study"}
-        if last["kind"] != "study":
-            raise StudyError(f"{manifest.shown(self.study.evidence)} belongs to a {last['kind']}")
+        last = manifest.require_replaceable(self.study.evidence, "study") or {}
         history.require_intact(self.study, entries, last)
         history.require_lawful(entries, history.entry(self.study, self.remote.laws, {}, []))
         return True

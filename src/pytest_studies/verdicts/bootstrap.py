@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from pytest_studies.runtime import seeds
 from pytest_studies.verdicts.arms import DEVIATION, ERROR, SE, Arm, Completion
@@ -21,6 +22,8 @@ from pytest_studies.verdicts.regions import Measure
 CHUNK_BYTES = 32 * 2**20
 _MATRIX_BYTES = 96 * 2**20
 _POWERS = 9
+# These products are too small for threads, which would also take the cores of other workers.
+_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,7 @@ class Bootstrap:
             for start in range(0, len(bases), step):
                 self._resample(bases[start : start + step], *key)
 
+    @_one_thread
     def _resample(self, bases: list[Arm], stream: tuple[str, ...], m: int) -> None:
         matrix = np.zeros((len(bases), _POWERS, m))
         centres = [(arm[ERROR].mean(), arm[SE].mean()) for arm in bases]
@@ -144,6 +148,7 @@ class Bootstrap:
                 row[:] = np.bincount(drawn, minlength=m)
             yield slice(start + 1, start + 1 + len(counts)), counts
 
+    @_one_thread
     def _moments(self, arm: Arm, stream: tuple[str, ...]) -> Moments:
         base = _survivors(arm)
         sums = self._sums[base][stream, len(arm)]

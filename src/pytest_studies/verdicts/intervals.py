@@ -18,11 +18,11 @@ def student(values: np.ndarray, level: float, unit: float = 1.0) -> Measure:
     return Measure(float(ends[0]), float(ends[1]), float(ends[2]), m)
 
 
-def exact_rate(hits: float, m: int, level: float) -> Measure:
+def exact_rate(hits: float, m: float, level: float) -> Measure:
     """A rate and its two-sided interval of Clopper and Pearson (1934)."""
     lower = 0.0 if hits == 0 else special.betaincinv(hits, m - hits + 1, (1 - level) / 2)
     upper = 1.0 if hits == m else special.betaincinv(hits + 1, m - hits, (1 + level) / 2)
-    return Measure(float(hits) / m, float(lower), float(upper), m)
+    return Measure(float(hits) / m, float(lower), float(upper), int(m))
 
 
 def tango(first: np.ndarray, second: np.ndarray, level: float) -> Measure:

@@ -51,3 +51,5 @@ class Table:
     warnings: list[str] = field(default_factory=list)
     #: Text columns that a plain reader would take for numbers, or for missing values.
     kept_as_text: list[str] = field(default_factory=list)
+    #: Whether a text column wrote a missing value as anything but an empty cell.
+    spells_missing_text: bool = False

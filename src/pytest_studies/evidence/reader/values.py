@@ -141,6 +141,7 @@ def _text(column: _Column, options: ReadOptions, table: Table) -> pd.Series:
             f"missing value: set {options.key('missing')} to {{{name}: []}} or {{{name}: [NA]}}"
         )
     _note_missing(column, missing, table)
+    table.spells_missing_text |= any(column.texts[missing])
     folded = pd.Series([text.casefold() for text in texts], dtype=object)
     free = not is_name and name not in options.types
     if free and len(texts) and folded.isin(_FLAGS).all():

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pytest_studies.errors import StudyError, listed, wrong
-from pytest_studies.evidence import manifest, publish, tables
+from pytest_studies.evidence import cells, manifest, publish, tables
 from pytest_studies.evidence.reader import ReadOptions, read_table
 from pytest_studies.study.differential import perturbations, search
 from pytest_studies.study.differential.cases import Specimen
@@ -40,7 +40,7 @@ class Bindings:
         if not path.exists() or len(path.read_bytes().strip().splitlines()) < 2:
             return {}
         options = ReadOptions(names=[*columns, "study"], respell=str.lower, drop_rows=())
-        frame = tables.map_text(read_table(path, options).frame, tables.from_text).fillna("")
+        frame = tables.map_text(read_table(path, options).frame, cells.from_text).fillna("")
         try:
             rows.require_columns(frame, columns)
         except StudyError as error:

@@ -56,15 +56,19 @@ class PlainStatistics:
     def __init__(self, seed: int, level: float, draws: int) -> None:
         self._seed, self._level, self._draws = seed, level, draws
         self._indices = functools.lru_cache(8)(self._draw)
-        self._resampled = functools.lru_cache(64)(self._gather)
+        self._gathered = functools.lru_cache(64)(self._gather)
         self._rate = functools.cache(self._clopper_pearson)
 
     def _draw(self, stream: tuple[str, str], m: int) -> np.ndarray:
         rng = np.random.default_rng(seeds.seed(self._seed, "bootstrap", *stream))
         return np.array([np.arange(m), *(rng.integers(0, m, m) for _ in range(self._draws))])
 
-    def _gather(self, cell: PlainCell, stream: tuple[str, str]) -> _Resamples:
-        m, errors, ses, moments = len(cell.ids), cell["error"], cell["std_error"], []
+    def _resampled(self, cell: PlainCell, stream: tuple[str, str]) -> _Resamples:
+        return self._gathered(cell["error"].tobytes(), cell["std_error"].tobytes(), stream)
+
+    def _gather(self, error_bytes: bytes, se_bytes: bytes, stream: tuple[str, str]) -> _Resamples:
+        errors, ses = np.frombuffer(error_bytes), np.frombuffer(se_bytes)
+        m, moments = len(errors), []
         indices = self._indices(stream, m)
         for rows in np.array_split(indices, 1 + indices.size // 30_000):
             e, s = errors[rows], ses[rows]

@@ -84,7 +84,12 @@ def witness(specimen: Specimen, family: str, clause: str) -> Perturbation | None
     reads = [key for check in checks for key in check.reads]
     standard = perturbations.grid(plan, specimen.arms, specimen.source(family), reads)
     case = functools.lru_cache(16)(functools.partial(specimen.case, family))
-    decides = functools.cache(lambda perturbation: binds(case(perturbation), clause, plan))
+    tried: dict[Perturbation, bool] = {}
+
+    def decides(perturbation: Perturbation) -> bool:
+        if perturbation not in tried:
+            tried[perturbation] = binds(case(perturbation), clause, plan)
+        return tried[perturbation]
 
     def find(strategy: strategies.SearchStrategy, examples: int) -> Perturbation | None:
         settings = hypothesis.settings(
@@ -128,4 +133,7 @@ def witness(specimen: Specimen, family: str, clause: str) -> Perturbation | None
         return strategies.tuples(strategies.just(first), seconds)
 
     firsts = past + [step for step in standard if failures(case((step,)), clause)]
-    return find(strategies.sampled_from(firsts or standard).flatmap(followed), _COMPOSITIONS)
+    return find(
+        strategies.sampled_from(firsts or standard).flatmap(lambda step: followed(step)),
+        _COMPOSITIONS,
+    )

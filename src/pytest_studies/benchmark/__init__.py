@@ -1,0 +1,1 @@
+"""Benchmarks: many estimators on generated or observed series, from a YAML manifest."""

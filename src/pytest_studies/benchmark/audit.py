@@ -1,0 +1,124 @@
+"""The audit of a confirmation: its chunks, recomputed by plain loops that share no batched code."""
+
+from __future__ import annotations
+
+import json
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from pytest_studies.benchmark import contract
+from pytest_studies.benchmark.chunks import Chunks
+from pytest_studies.benchmark.design import Method
+from pytest_studies.benchmark.results import FIELDS, Results
+from pytest_studies.benchmark.validation import Stored
+from pytest_studies.errors import StudyError
+
+
+def _quantile(ordered: Sequence[float], share: float) -> float:
+    position = share * (len(ordered) - 1)
+    below = math.floor(position)
+    return ordered[below] + (position - below) * (ordered[math.ceil(position)] - ordered[below])
+
+
+def _limits(
+    method: Method, point: float, centre: float, draws: list[float], level: float
+) -> list[float]:
+    if len(draws) < 5 or not all(map(math.isfinite, draws)):
+        return [math.nan, math.nan]
+    low, high = (_quantile(sorted(draws), share) for share in ((1 - level) / 2, (1 + level) / 2))
+    if method.settings["ci_method"] == "block_percentile":
+        return [low, high]
+    return [point + centre - high, point + centre - low]
+
+
+def _same(first: float, second: float) -> bool:
+    return math.isclose(first, second, rel_tol=1e-9, abs_tol=1e-12) or (
+        math.isnan(first) and math.isnan(second)
+    )
+
+
+def audit(stored: Stored) -> None:
+    """The chunks are those that were completed, and give the raw estimates and the summaries."""
+    design, chunks = stored.design, Chunks(stored.folder, stored.design)
+    recorded = json.loads((stored.folder / "completion.json").read_bytes())
+    found = chunks.completion(
+        {key: stored.manifest[key] for key in ("design_sha256", "runtime_sha256")}
+    )
+    for key in (key for key in found if found[key] != recorded.get(key)):
+        raise StudyError(f"completion.json records other {key} than chunks/ holds")
+    results = Results(design)
+    for index, (name, *_) in enumerate(chunks.spans):
+        shard = chunks.read(index)
+        results.add(shard)
+        for e, method in enumerate(design.methods):
+            if not method.settings["n_bootstrap"] or method.settings["ci_method"] == "normal":
+                continue
+            for (p, v), draws in zip(
+                shard.arrays["fits"][:, :2].astype(int).tolist(),
+                shard.arrays[f"draws-{e}"].tolist(),
+                strict=True,
+            ):
+                fit = results.fits[p, v, e].tolist()
+                centre = results.remarks.get((p, v, e), ("", [], {}))[2].get("model_value", fit[0])
+                for level in method.settings["ci_levels"]:
+                    at = len(FIELDS) + 2 * design.levels.index(level)
+                    if not all(
+                        map(_same, _limits(method, fit[0], centre, draws, level), fit[at : at + 2])
+                    ):
+                        raise StudyError(
+                            f"the draws in chunks/{name} do not give the limits of "
+                            f"{method.label} on {results.ids[p, v]}"
+                        )
+    if not np.array_equal(results.fits, stored.results.fits, equal_nan=True):
+        raise StudyError("raw/estimates.csv is not what the chunks hold")
+    _audit_summaries(stored, results)
+
+
+def _audit_summaries(stored: Stored, results: Results) -> None:
+    """Each cell's errors, drift, validity and coverage, one record at a time."""
+    design, values = stored.design, defaultdict(list)
+    excluded = {p for (p, _, _), remark in results.remarks.items() if remark[0]}
+    for p, v in results.ids:
+        cell, condition = design.cells[results.cell_of[p]], design.conditions[v]
+        for e, method in enumerate(design.methods):
+            fit, truth = (
+                results.fits[p, v, e].tolist(),
+                results.truths[p].get(method.target, math.nan),
+            )
+            own: dict[tuple, float] = {("validity_rate", None): math.isfinite(fit[0])}
+            if p not in excluded:
+                error = fit[0] - truth
+                own |= {
+                    ("bias", None): error,
+                    ("mae", None): abs(error),
+                    ("rmse", None): error * error,
+                }
+                drift = fit[0] - float(
+                    results.fits[p, design.index(None, condition.correction), e, 0]
+                )
+                own["signed_estimate_drift", None] = drift
+                own["estimate_drift", None] = own["absolute_estimate_drift", None] = abs(drift)
+            for at, level in enumerate(
+                design.levels if results.replicate_of[p] < cell.interval_replicates else ()
+            ):
+                low, high = fit[len(FIELDS) + 2 * at :][:2]
+                own["coverage", level] = own["unconditional_coverage", level] = low <= truth <= high
+            for key, value in own.items():
+                values[method.label, results.strata[results.cell_of[p]][v], *key].append(value)
+    for row in contract.read(stored.folder, name := "tables/per_stratum_metrics.csv"):
+        key = (
+            row["estimator_name"],
+            row["stratum_json"],
+            row["metric_name"],
+            json.loads(row["metadata_json"]).get("nominal"),
+        )
+        if key in values and row["value"]:
+            mean = statistics.fmean(values[key])
+            if not _same(math.sqrt(mean) if key[2] == "rmse" else mean, float(row["value"])):
+                raise StudyError(
+                    f"the chunks do not give the {key[2]} of {key[0]} that {name} has for {key[1]}"
+                )

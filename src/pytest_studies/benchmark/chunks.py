@@ -1,0 +1,177 @@
+"""The chunks of a confirmation: each is hashed, committed by a rename, and never written again."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from pytest_studies.benchmark.design import Design
+from pytest_studies.errors import StudyError
+from pytest_studies.evidence import manifest, publish
+from pytest_studies.runtime.checkpoints import Shard
+
+_FREEZE, _SEAL, _NOTES = "freeze.json", "chunk.json", "attempts.json"
+
+
+@dataclass(frozen=True)
+class Chunks:
+    """`folder` is the run's own, in which `chunks/` lies."""
+
+    folder: Path
+    design: Design
+
+    @cached_property
+    def spans(self) -> list[tuple[str, int, int]]:
+        """Each chunk's id, and its first and its end parent. A chunk has parents of one cell."""
+        assert self.design.confirmation
+        size, found = self.design.confirmation["chunk_size"], []
+        for cell, start in zip(self.design.cells, self.design.starts, strict=False):
+            for first in range(0, cell.replicates, size):
+                name = f"{manifest.digest_of(cell.key)[:12]}-{first // size:05}"
+                found.append((name, start + first, start + min(first + size, cell.replicates)))
+        return found
+
+    def path(self, index: int) -> Path:
+        return self.folder / "chunks" / self.spans[index][0]
+
+    def open(self, hashes: dict[str, str]) -> list[int]:
+        """Start or resume under these hashes, and return the chunks that are still to do."""
+        assert self.design.confirmation
+        home, stage = self.folder / "chunks", self.design.confirmation["stage"]
+        layout = manifest.digest_of(
+            [
+                [each.key for each in self.design.cells],
+                [m.label for m in self.design.methods],
+                [c.key for c in self.design.conditions],
+            ]
+        )
+        freeze = {**hashes, "stage": stage, "order_sha256": layout}
+        earlier = (
+            _json(home / _FREEZE) if home.exists() and any(home.glob(f"*/{_SEAL}")) else freeze
+        )
+        if earlier != freeze:
+            if earlier.get("stage") != "rehearsal":
+                changed = [
+                    key.removesuffix("_sha256") for key in freeze if earlier.get(key) != freeze[key]
+                ]
+                raise StudyError(
+                    f"{manifest.shown(home)} holds a confirmation with another "
+                    f"{' and '.join(changed)}, and "
+                    "no resume crosses that. Undo the change, or move that run's folder away"
+                )
+            shutil.rmtree(home)
+        for unfinished in home.glob(".*.part"):
+            shutil.rmtree(unfinished)
+        if earlier != freeze or not (home / _FREEZE).exists() or not any(home.glob(f"*/{_SEAL}")):
+            publish.write_text(home / _FREEZE, json.dumps(freeze, indent=1, sort_keys=True) + "\n")
+        todo = [index for index in range(len(self.spans)) if not self.path(index).exists()]
+        for index in set(range(len(self.spans))) - set(todo):
+            self.verified(index)
+        self._require_disk(len(todo) / len(self.spans))
+        return todo
+
+    def _require_disk(self, share: float) -> None:
+        design = self.design
+        per_record = sum(method.settings["n_bootstrap"] + 200 for method in design.methods)
+        copies = 1 + design.report["include_raw_exports"]
+        needed = (
+            8
+            * share
+            * sum(
+                design.records(cell, condition)
+                * (copies * int(cell.params.get("n") or 1000) + per_record)
+                for cell in design.cells
+                for condition in design.conditions
+            )
+        )
+        if (free := shutil.disk_usage(self.folder).free) < needed:
+            raise StudyError(
+                f"the run needs about {needed / 2**20:,.0f} MiB of disk in {self.folder}, but "
+                f"{free / 2**20:,.0f} MiB are free"
+            )
+
+    def commit(self, index: int, shard: Shard) -> None:
+        target = self.path(index)
+        part = target.with_name(f".{uuid.uuid4().hex}.part")
+        part.mkdir()
+        for name, array in shard.arrays.items():
+            np.save(part / f"{name}.npy", array)
+        (part / _NOTES).write_text(
+            json.dumps({"start": shard.start, "stop": shard.stop, **shard.notes})
+        )
+        (part / _SEAL).write_text(json.dumps(manifest.digests(part.iterdir(), part), indent=1))
+        publish.flush(part)
+        with FileLock(lock := target.with_name(".lock")):
+            # A worker that died may have committed it without saying so.
+            if target.exists():
+                shutil.rmtree(part)
+            else:
+                os.rename(part, target)
+            lock.unlink(missing_ok=True)
+
+    def verified(self, index: int) -> str:
+        """A chunk's hash, once its files are seen to have theirs."""
+        path = self.path(index)
+        try:
+            recorded = _json(path / _SEAL)
+            if not {_NOTES, "fits.npy", "values.npy"} <= recorded.keys():
+                raise StudyError(f"{_SEAL} is incomplete")
+            manifest.verify(path, recorded)
+        except StudyError as error:
+            raise StudyError(
+                f"the chunk chunks/{path.name} is corrupt: {error}. Delete it to have it made again"
+            ) from None
+        return manifest.digest(path / _SEAL)
+
+    def read(self, index: int) -> Shard:
+        path = self.path(index)
+        notes, arrays = (
+            _json(path / _NOTES),
+            {each.stem: np.load(each) for each in path.glob("*.npy")},
+        )
+        return Shard(notes.pop("start"), notes.pop("stop"), arrays, notes)
+
+    def shards(self) -> Iterator[Shard]:
+        return map(self.read, range(len(self.spans)))
+
+    def completion(self, hashes: dict[str, str]) -> dict[str, Any]:
+        """The record that every planned chunk is there, whole."""
+        design = self.design
+        listed = {name: self.verified(index) for index, (name, *_) in enumerate(self.spans)}
+        notes = [_json(self.path(index) / _NOTES) for index in range(len(self.spans))]
+        records = sum(
+            design.records(cell, each) for cell in design.cells for each in design.conditions
+        )
+        made = sum(len(each["records"]) for each in notes)
+        planned = {
+            "chunks": len(self.spans),
+            "parents": design.starts[-1],
+            "records": records,
+            "fits": records * len(design.methods),
+        }
+        actual = {
+            "chunks": len(listed),
+            "parents": sum(len(n["truths"]) for n in notes),
+            "records": made,
+            "fits": made * len(design.methods),
+        }
+        if planned != actual:
+            raise StudyError(f"the chunks hold {actual}, but {planned} were planned")
+        return {**hashes, "chunks": listed, "planned": planned, "actual": actual}
+
+
+def _json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        raise StudyError(f"{manifest.shown(path)} is missing or damaged") from None

@@ -1,0 +1,72 @@
+"""The series that an estimator is given: converted, and resampled for its intervals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from pytest_studies.benchmark import registry
+from pytest_studies.benchmark.design import Method
+from pytest_studies.benchmark.records import Record
+from pytest_studies.runtime import seeds
+
+#: The number of values in one call of an estimator. Beyond this, arrays fall out of the cache.
+BATCH_VALUES = 2**17
+
+
+def _form(method: Method, record: Record) -> str | None:
+    """What the record's values are taken to be. If nothing says, they are what the method wants."""
+    return method.settings["input_representation"] or record.representation or method.works_on
+
+
+def increments(method: Method, record: Record) -> np.ndarray:
+    return np.diff(record.values) if _form(method, record) == "path" else record.values
+
+
+def from_increments(method: Method, record: Record, steps: np.ndarray) -> np.ndarray:
+    """Rows of increments as the method's input."""
+    if (method.works_on or _form(method, record)) != "path":
+        return steps
+    if method.settings["center"]:
+        steps = steps - steps.mean(axis=-1, keepdims=True)
+    return np.concatenate([np.zeros((*steps.shape[:-1], 1)), np.cumsum(steps, axis=-1)], axis=-1)
+
+
+def series(method: Method, record: Record) -> np.ndarray:
+    """The record as the method's input."""
+    as_it_is = method.works_on in (None, _form(method, record)) and not method.settings["center"]
+    return (
+        record.values if as_it_is else from_increments(method, record, increments(method, record))
+    )
+
+
+def _blocks(steps: np.ndarray, record: Record, length: int) -> Callable[[int], np.ndarray]:
+    """The circular block bootstrap. Its stream depends only on the record and the block length."""
+    n = len(steps)
+    length = min(length or max(4, n // 10), n)
+    rng = seeds.stream(record.seed, "bootstrap", length)
+    windows = np.lib.stride_tricks.sliding_window_view(
+        np.concatenate([steps, steps[: length - 1]]), length
+    )
+    return lambda count: windows[rng.integers(0, n, (count, -(-n // length)))].reshape(count, -1)[
+        :, :n
+    ]
+
+
+def resampled(method: Method, record: Record) -> tuple[Any, Iterator[np.ndarray]]:
+    """The fitted model's estimand and value (None for blocks), and the draws in batches."""
+    steps, total = increments(method, record), method.settings["n_bootstrap"]
+    resampler, model = (
+        registry.installed().components["resamplers"].get(method.settings["ci_method"]),
+        None,
+    )
+    if resampler:
+        value, simulate = resampler.function(steps, seeds.stream(record.seed, resampler.name))
+        model = resampler.estimand, value
+    else:
+        simulate = _blocks(steps, record, method.settings["bootstrap_block_len"])
+    size = max(1, BATCH_VALUES // len(steps))
+    counts = (min(size, total - start) for start in range(0, total, size))
+    return model, (from_increments(method, record, simulate(count)) for count in counts)

@@ -1,0 +1,154 @@
+"""The function behind each part of a design, and its source. This runs in the fit process."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import importlib
+import importlib.metadata
+import inspect
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pytest_studies.benchmark import registry
+from pytest_studies.benchmark.design import Cell, Method, Operator, Part
+from pytest_studies.errors import StudyError, nearest
+from pytest_studies.evidence import manifest, sources
+from pytest_studies.runtime import rbridge, seeds, usercode
+
+
+def component_of(part: Part) -> Any:
+    """The registered component, or None for a user's function."""
+    if part.python or part.r:
+        return None
+    known = registry.installed().components
+    if isinstance(part, Operator):
+        kinds = ("contaminations", "preprocessing")
+        return next(
+            known[k][part.name]
+            for k in kinds
+            if getattr(known[k].get(part.name), "family", None) == part.family
+        )
+    return known["generators" if isinstance(part, Cell) else "estimators"][part.name]
+
+
+@functools.cache
+def _module(folder: Path, where: str) -> Any:
+    try:
+        return (
+            usercode.load_anew((folder / where).resolve())
+            if where.endswith(".py")
+            else importlib.import_module(where)
+        )
+    except (Exception, SystemExit) as error:
+        raise StudyError(f"{where} cannot be imported:\n{usercode.user_traceback(error)}") from None
+
+
+@functools.cache
+def _loaded(folder: Path, python: str | None, r: str | None) -> Any:
+    where, _, name = (python or r or "").replace("::", ":").rpartition(":")
+    if python:
+        module = _module(folder, where)
+        if not callable(getattr(module, name, None)):
+            raise StudyError(f"{where} has no function {name!r}. {nearest(name, vars(module))}")
+        return getattr(module, name)
+    session = rbridge.embedded()
+    try:
+        if "::" in (r or ""):
+            return session.package_function(where, name)
+        return session.script_function((folder / where).resolve(), name)
+    except rbridge.RError as error:
+        raise StudyError(f"{r} cannot be loaded: {error}") from None
+
+
+@dataclass(frozen=True)
+class Function:
+    """A part's function with its parameters, whatever its language."""
+
+    part: Part
+    target: Any
+    wants: frozenset[str]
+    params: dict[str, Any]
+
+    @classmethod
+    def of(cls, part: Part) -> Function:
+        component = component_of(part)
+        target = component.function if component else _loaded(Path.cwd(), part.python, part.r)
+        if part.r:
+            return cls(part, target, frozenset(target.parameters), part.params)
+        try:
+            found = inspect.signature(target).parameters
+        except ValueError:
+            return cls(part, target, frozenset(), part.params)
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in found.values())
+        params = {k: v for k, v in part.params.items() if takes_any or k in found}
+        return cls(part, target, frozenset(found), params)
+
+    def __call__(self, x: np.ndarray | None, seed: int, **supplied: Any) -> Any:
+        """`x` is None for a generator. Of what is `supplied`, it gets what it asks for."""
+        arguments = copy.deepcopy(self.params) | {
+            k: v for k, v in supplied.items() if k in self.wants
+        }
+        if self.part.r:
+            return self.target.bind(arguments)(x, seed)
+        if "rng" in self.wants:
+            arguments["rng"] = np.random.default_rng(seed)
+        if self.part.python:
+            seeds.seed_globals(seed)
+        return self.target(**arguments) if x is None else self.target(x, **arguments)
+
+
+def read_only(values: np.ndarray) -> np.ndarray:
+    """A copy, so that no function can change what another sees, whatever it does to the flags."""
+    own = np.array(values, dtype=float)
+    own.flags.writeable = False
+    return own
+
+
+def _distribution_version(module: str) -> str:
+    top = module.partition(".")[0]
+    try:
+        return importlib.metadata.version(top)
+    except (importlib.metadata.PackageNotFoundError, ValueError):
+        return str(getattr(sys.modules.get(top), "__version__", ""))
+
+
+@functools.cache
+def _python_source(folder: Path, name: str) -> tuple[str, str]:
+    file = getattr(sys.modules.get(name), "__file__", None)
+    if not file:
+        return _distribution_version(name), ""
+    path = Path(file).resolve()
+    # An installed package's imports are not followed, so its other modules stand in for them.
+    is_package = (path.parent / "__init__.py").exists()
+    walk = sources.walk([path], path.parent) if not name.startswith("pytest_studies.") else None
+    files = {path, *(path.parent.glob("*.py") if is_package else ()), *(walk.files if walk else ())}
+    versions = [_distribution_version(each) for each in walk.packages] if walk else []
+    return _distribution_version(name), manifest.digest_of(
+        [sorted(map(manifest.digest, files)), versions]
+    )
+
+
+def provenance(part: Part) -> dict[str, str]:
+    """Where a part's function lives, its version, and a hash of its source."""
+    function, folder = Function.of(part).target, Path.cwd()
+    if part.r:
+        where, session = part.r.replace("::", ":").rpartition(":")[0], rbridge.embedded()
+        files = [] if "::" in part.r else sources.r_sources((folder / where).resolve())
+        version = session.package_version(where) if "::" in part.r else ""
+        source = manifest.digest_of([session.version, version, list(map(manifest.digest, files))])
+        return {"where": part.r, "version": version, "source_hash": source}
+    module = (
+        _module(folder, part.python.rpartition(":")[0]).__name__
+        if part.python
+        else getattr(function, "__module__", "")
+    )
+    version, source = _python_source(folder, module)
+    extra = getattr(component_of(part), "extra", None) if isinstance(part, Method) else None
+    if extra:
+        version += f" with {extra[0]} {importlib.import_module(extra[0]).__version__}"
+    return {"where": part.python or module, "version": version, "source_hash": source}

@@ -1,0 +1,56 @@
+"""What a benchmark would do. Nothing is fitted or written."""
+
+from __future__ import annotations
+
+from pytest_studies.benchmark import scopes
+from pytest_studies.benchmark.declaration import Benchmark
+from pytest_studies.benchmark.remote import Remote
+from pytest_studies.errors import StudyError
+from pytest_studies.runtime.process import FitProcess, Interrupted
+
+
+def plan(benchmark: Benchmark) -> list[str]:
+    design = benchmark.design
+    source = Remote(benchmark, design)
+    try:
+        with FitProcess() as process:
+            source.survey(process)
+    except Interrupted as error:
+        raise StudyError(
+            f"loading the components of {benchmark.path.name} ended their process: {error.cause}"
+        ) from None
+    counts = dict.fromkeys(("clean", "contaminated", "corrected"), 0)
+    cells = with_intervals = 0
+    for cell in design.cells:
+        for each in design.conditions:
+            count = design.records(cell, each)
+            counts[
+                "corrected"
+                if each.correction
+                else "contaminated"
+                if each.contamination
+                else "clean"
+            ] += count
+            cells, with_intervals = (
+                cells + bool(count),
+                with_intervals + min(count, cell.interval_replicates),
+            )
+    records = sum(counts.values())
+    draws = sum(
+        m.settings["n_bootstrap"] for m in design.methods if m.settings["ci_method"] != "normal"
+    )
+    facts = {
+        "mode": design.mode,
+        "cells": cells,
+        "records": f"{records} ({', '.join(f'{n} {kind}' for kind, n in counts.items())})",
+        "estimators": f"{len(design.methods)} ({', '.join(each.label for each in design.methods)})",
+        "fits": records * len(design.methods),
+        "bootstrap draws": with_intervals * draws,
+        "gates": f"{len(design.gates)} ({len(scopes.all_targets(design))} items)",
+        "design_sha256": design.sha256,
+        "runtime_sha256": source.runtime_sha256,
+    }
+    return [
+        *(f"{name}: {value}" for name, value in facts.items()),
+        *(f"warning: {each}" for each in source.warnings),
+    ]

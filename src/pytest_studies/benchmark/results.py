@@ -1,0 +1,133 @@
+"""Every fit of a run, as one array by parent, condition and method."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pytest_studies.benchmark.design import Cell, Design, as_json
+from pytest_studies.runtime.checkpoints import Shard
+
+FIELDS = ("point", "stderr", "runtime", "instability", "preprocessing_sensitivity")
+_BROKEN = ("exception:", "crash", "timeout")
+
+
+def width(design: Design) -> int:
+    """How many numbers a fit has: its `FIELDS`, then two limits at each level."""
+    return len(FIELDS) + 2 * len(design.levels)
+
+
+class Results:
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        shape = design.starts[-1], len(design.conditions)
+        self.fits = np.full((*shape, len(design.methods), width(design)), np.nan)
+        self.lengths, self.digests = np.zeros(shape, int), np.zeros(shape, "S64")
+        self.truths: list[dict[str, float]] = [{}] * shape[0]
+        #: A fit's failure reason, warnings and diagnostics, if it has any.
+        self.remarks: dict[tuple[int, int, int], tuple[str, list[str], dict[str, Any]]] = {}
+        self.cell_of = np.repeat(np.arange(len(design.cells)), np.diff(design.starts))
+        self.replicate_of = np.arange(shape[0]) - np.array(design.starts)[self.cell_of]
+
+    def add(self, shard: Shard) -> None:
+        table = shard.arrays["fits"]
+        parents, conditions = table[:, :2].astype(int).T
+        self.fits[parents, conditions] = table[:, 2:].reshape(len(table), *self.fits.shape[2:])
+        self.lengths[parents, conditions] = [each[0] for each in shard.notes["records"]]
+        self.digests[parents, conditions] = [each[1] for each in shard.notes["records"]]
+        for parent, truths in enumerate(shard.notes["truths"], shard.start):
+            # Equal truths share one dict.
+            self.truths[parent] = (
+                self.truths[parent - 1] if self.truths[parent - 1] == truths else truths
+            )
+        for row, method, *remark in shard.notes["remarks"]:
+            self.remarks[int(parents[row]), int(conditions[row]), method] = tuple(remark)
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        """Which parents have a record in which conditions."""
+        design = self.design
+        counts = np.array(
+            [[design.records(cell, each) for each in design.conditions] for cell in design.cells]
+        )
+        return self.replicate_of[:, None] < counts[self.cell_of]
+
+    @cached_property
+    def wants_intervals(self) -> np.ndarray:
+        limits = np.array([cell.interval_replicates for cell in self.design.cells])
+        return (self.replicate_of < limits[self.cell_of])[:, None]
+
+    def field(self, name: str, method: int) -> np.ndarray:
+        return self.fits[:, :, method, FIELDS.index(name)]
+
+    def limits(self, method: int, level: float | None) -> tuple[np.ndarray, np.ndarray]:
+        if level not in self.design.levels:
+            return (np.full(self.present.shape, np.nan),) * 2
+        at = len(FIELDS) + 2 * self.design.levels.index(level)
+        return self.fits[:, :, method, at], self.fits[:, :, method, at + 1]
+
+    def truth(self, method: int) -> np.ndarray:
+        target = self.design.methods[method].target
+        return np.array([each.get(target, np.nan) for each in self.truths])[:, None]
+
+    @cached_property
+    def ids(self) -> dict[tuple[int, int], str]:
+        """The id of each record, by its parent and its condition, in order."""
+        return {(p, v): self.id_of(p, v) for p, v in np.argwhere(self.present).tolist()}
+
+    def id_of(self, parent: int, condition: int) -> str:
+        cell = self.design.cells[self.cell_of[parent]]
+        return self.design.record_id(
+            cell, int(self.replicate_of[parent]), self.design.conditions[condition]
+        )
+
+    @cached_property
+    def _cells(self) -> list[Cell]:
+        """The cells, each with the truths that all its records share."""
+        cells, starts = [], self.design.starts
+        for g, cell in enumerate(self.design.cells):
+            first, *others = self.truths[starts[g] : starts[g + 1]]
+            constant = all(each == first for each in others)
+            cells.append(dataclasses.replace(cell, truths=first if constant else {}))
+        return cells
+
+    def stratum(self, g: int, v: int) -> dict[str, Any]:
+        return self.design.stratum(self._cells[g], self.design.conditions[v])
+
+    @cached_property
+    def strata(self) -> list[list[str]]:
+        """Each stratum's JSON, by cell and condition."""
+        conditions = range(len(self.design.conditions))
+        return [
+            [as_json(self.stratum(g, v)) for v in conditions] for g in range(len(self.design.cells))
+        ]
+
+    def by_cell(self, values: np.ndarray) -> np.ndarray:
+        """Sums over each cell's parents."""
+        return np.add.reduceat(values, self.design.starts[:-1], dtype=float)
+
+    def reasons(self) -> Counter[tuple[int, str]]:
+        """How often each method failed for each reason."""
+        return Counter((key[2], remark[0]) for key, remark in self.remarks.items() if remark[0])
+
+    def broken(self) -> Iterator[str]:
+        """A message for each method whose every fit raised, crashed or timed out."""
+        reasons, total = self.reasons(), int(self.present.sum())
+        for index, method in enumerate(self.design.methods):
+            own = Counter(
+                {
+                    why: n
+                    for (at, why), n in reasons.items()
+                    if at == index and why.startswith(_BROKEN)
+                }
+            )
+            if own.total() == total:
+                yield (
+                    f"every one of the {total:,} fits of {method.label} failed: "
+                    f"{own.most_common(1)[0][0]}"
+                )

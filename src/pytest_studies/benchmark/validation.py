@@ -1,0 +1,71 @@
+"""Whether a benchmark's folder is whole, and its tables follow from its raw estimates."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pytest_studies.benchmark import contract, raw_tables
+from pytest_studies.benchmark.analysis import Analysis
+from pytest_studies.benchmark.design import Design
+from pytest_studies.benchmark.metric_tables import MetricTables
+from pytest_studies.benchmark.results import Results
+from pytest_studies.errors import StudyError, listed
+from pytest_studies.evidence import cells, manifest
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A run's folder, whose files are all there, with their columns and their hashes."""
+
+    folder: Path
+    manifest: manifest.Manifest
+    design: Design
+
+    @classmethod
+    def open(cls, folder: Path) -> Stored:
+        recorded = manifest.read(folder, "benchmark")
+        design = Design.of(recorded["design"])
+        if missing := [name for name in contract.required(design) if not (folder / name).is_file()]:
+            raise StudyError(
+                f"{listed(missing)} in {manifest.shown(folder)} went missing after the run"
+            )
+        manifest.verify(folder, recorded["sha256"])
+        for name in contract.COLUMNS.keys() & contract.required(design):
+            next(contract.read(folder, name), None)
+        manifest.verify(
+            folder, {row["path"]: row["hash"] for row in contract.read(folder, contract.INDEXES[0])}
+        )
+        return cls(folder, recorded, design)
+
+    @cached_property
+    def results(self) -> Results:
+        return raw_tables.read_results(self.folder, self.design)
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return Analysis(self.results)
+
+    def require_reproduced(self) -> None:
+        """Every table that follows from the raw estimates is what they give again."""
+        for name, (header, lines) in MetricTables(self.analysis).tables():
+            for number, (line, row) in enumerate(
+                itertools.zip_longest(lines, contract.read(self.folder, name)), 2
+            ):
+                if line is None or row is None:
+                    raise StudyError(
+                        f"{name} has "
+                        f"{'a missing' if row is None else 'an extra or duplicate'} row, at "
+                        f"line {number}"
+                    )
+                for column, value in zip(header, line, strict=True):
+                    expected = "" if value is None else str(cells.from_text(contract.cell(value)))
+                    if row.get(column) != expected and not cells.alike(
+                        str(row.get(column)), expected, 1e-10
+                    ):
+                        raise StudyError(
+                            f"line {number} of {name} has {column} = {row.get(column)!r}, but "
+                            f"the raw estimates give {expected!r}"
+                        )
