@@ -34,7 +34,13 @@ def files(path: Path, *patterns: str) -> Iterator[Path]:
             subfolders.clear()
             continue
         subfolders[:] = sorted(n for n in subfolders if not any(fnmatch(n, p) for p in _SKIPPED))
-        yield from (Path(folder, n) for n in sorted(names) if any(fnmatch(n, p) for p in patterns))
+        found = (Path(folder, n) for n in sorted(names) if any(fnmatch(n, p) for p in patterns))
+        yield from (each for each in found if not is_stored_copy(each))
+
+
+def is_stored_copy(path: Path) -> bool:
+    """Whether this is the copy of its manifest that a benchmark keeps in its output."""
+    return (path.parent.name, path.name) == ("manifest", "benchmark_manifest.yaml")
 
 
 def is_yaml(path: Path) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_studies.evidence import discovery
 from pytest_studies.plugin import flags, selection
 from pytest_studies.plugin.session import SESSION, StudySession
 
@@ -34,19 +35,28 @@ def pytest_collect_file(
         others = [each for each in collectors if type(each) is not pytest.Module]
         has_tests = len(others) < len(collectors)
         return [*others, StudyFile.from_parent(parent, path=file_path, has_tests=has_tests)]
-    if file_path.suffix.lower() in (".yaml", ".yml"):
+    if discovery.is_yaml(file_path):
         # A file of any name is ours if it is named, unless another plugin has claimed it.
         is_named = parent.session.isinitpath(file_path) and not collectors
-        if is_named or file_path.name.startswith(("benchmark_", "crosscheck_")):
-            from pytest_studies.plugin import yaml_files
-
-            return [*collectors, yaml_files.collector(file_path, parent)]
+        by_pattern = any(map(file_path.match, discovery.YAML_PATTERNS))
+        if is_named or (by_pattern and not discovery.is_stored_copy(file_path)):
+            return [*collectors, _yaml_collector(file_path, parent)]
     if file_path.suffix == ".ipynb":
         from pytest_studies.plugin import notebooks
 
         if notebooks.is_gated(file_path, parent.config):
             return [*collectors, notebooks.NotebookFile.from_parent(parent, path=file_path)]
     return collectors
+
+
+def _yaml_collector(path: Path, parent: pytest.Collector) -> pytest.Collector:
+    if discovery.yaml_kind(path) == "benchmark":
+        from pytest_studies.plugin.benchmarks import BenchmarkFile
+
+        return BenchmarkFile.from_parent(parent, path=path)
+    from pytest_studies.plugin.crosschecks import CrossCheckFile
+
+    return CrossCheckFile.from_parent(parent, path=path)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -11,6 +11,8 @@ import pytest
 from pytest_studies.errors import StudyError
 from pytest_studies.plugin.session import SESSION, StudySession
 
+_PACKAGE = Path(__file__).parents[1]
+
 
 class Red(pytest.fail.Exception):  # type: ignore[name-defined]
     """A verdict is red. This is the only failure that a declared red cell excuses."""
@@ -101,6 +103,12 @@ class Check(pytest.Item):
                 self.declaration.studies.note(f"{self.declaration.slug}: {note}")
             return
         raise failure
+
+    def _traceback_filter(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:
+        """Start at the user's code, which is what `--pdb` lets through."""
+        frames = excinfo.traceback
+        ours = [i for i, frame in enumerate(frames) if _PACKAGE in Path(frame.path).parents]
+        return (frames[ours[-1] + 1 :] if ours else frames) or frames[-1:]
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{self.declaration.slug}::{self.name}"

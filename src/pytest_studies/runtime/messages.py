@@ -56,4 +56,5 @@ def take_output() -> str:
         return ""
     text = os.pread(1, _MOST_BYTES, max(0, size - _MOST_BYTES)).decode(errors="replace")
     os.ftruncate(1, 0)
+    os.lseek(1, 0, os.SEEK_SET)
     return text

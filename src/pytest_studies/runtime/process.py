@@ -101,7 +101,7 @@ class FitProcess:
         shared = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         shared.truncate(beacon.SIZE)
         self._beacon = resources.enter_context(contextlib.closing(Beacon(shared.fileno())))
-        self._output = resources.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115
+        self._output = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         ours, theirs = socket.socketpair()
         self._channel = resources.enter_context(Connection(ours.detach()))
         with theirs:

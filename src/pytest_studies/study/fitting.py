@@ -195,7 +195,7 @@ class Fitter:
         seeds.seed_globals(seed)
         self._beacon.mark(replicate, step.index)
         try:
-            return step.call(sample, seed)
+            answer = step.call(sample, seed)
         except (Exception, SystemExit) as error:
             if not (self._recording and is_recordable(error, tuple(record.recorded_errors))):
                 self._stop(error, replicate, step.name)
@@ -203,9 +203,9 @@ class Fitter:
             if isinstance(error, RError):
                 kind, text = error.condition, error.message
             shown = details(error) if replicate < HEAD else ""
-            return self._record(replicate, step, "error", kind, text, shown)
-        finally:
-            self._beacon.mark(replicate)
+            answer = self._record(replicate, step, "error", kind, text, shown)
+        self._beacon.mark(replicate)
+        return answer
 
     def _record(
         self, replicate: int, step: Step, kind: str, error_type: str, text: str, shown: str = ""

@@ -1,0 +1,34 @@
+"""Measure the product beside its peers: ./run python benchmarks [NAME...]
+
+Each ratio compares two figures from this run. The peers that come from PyPI are installed into
+.environment/peers on first use. Nothing else should be running.
+"""
+
+import sys
+
+import of_checks
+import of_peers
+import of_runner
+import of_verdicts
+
+MEASUREMENTS = {
+    "verdicts": of_verdicts.verdicts,
+    "replicate": of_runner.replicate,
+    "r": of_runner.handing_to_r,
+    "kill": of_runner.kill,
+    "million": of_runner.million_rows,
+    "workers": of_runner.two_workers,
+    "start": of_checks.start,
+    "fast": of_checks.fast_tier,
+    "differential": of_checks.differential,
+    "crosschecks": of_peers.crosschecks,
+    "lrd": of_peers.long_memory,
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - MEASUREMENTS.keys():
+        sys.exit(f"unknown: {', '.join(unknown)}. The names are {', '.join(MEASUREMENTS)}")
+    print("| What | Measured | Target | Met |\n|---|---|---|---|")
+    for name in sys.argv[1:] or MEASUREMENTS:
+        for row in MEASUREMENTS[name]():
+            print(row, flush=True)

@@ -1,0 +1,81 @@
+"""What the checks of every pull request cost."""
+
+import sys
+
+from measuring import PYTEST, ROOT, cost, project, row
+
+SMALL = """
+    from pytest_studies import Estimate, Scenario, StudyRecord
+
+    STUDY = StudyRecord(
+        slug="mean-{index}", scenarios={{"a": Scenario(lambda rng, n: rng.standard_normal(n), {{"mean": 0}})}},
+        fit=lambda x: {{"mean": Estimate(x.mean(), std_error=0.1)}}, n=100, replicates=2000, seed={index},
+    )
+"""
+CASES = """
+    import sys
+    import time
+    from pathlib import Path
+    from pytest_studies.study import model
+    from pytest_studies.study.differential.cases import Specimen
+    from pytest_studies.study.published import Published
+
+    specimens = [Specimen.of(Published.open(s)) for s in model.under(Path(sys.argv[1])) if s.cells]
+    began, count = time.process_time(), 0
+    for specimen in specimens:
+        for family in specimen.plan.rules:
+            for case in specimen.standard_cases(family):
+                specimen.require_agreement(family, case)
+                count += 1
+    print(count, time.process_time() - began)
+"""
+
+
+def start():
+    with project(test_nothing_py="def test_sum(): assert 1 + 1 == 2") as folder:
+        pairs = [
+            [cost(*PYTEST, *flags, cwd=folder).wall for flags in ((), ("-p", "no:studies"))]
+            for _ in range(30)
+        ]
+    loaded, bare = map(min, zip(*pairs, strict=True))
+    added = loaded / bare - 1
+    yield row(
+        "Added to a pytest run with no studies",
+        f"{added:.1%} of {bare:.2f} s",
+        "under 10%",
+        added < 0.1,
+    )
+
+
+def fast_tier():
+    studies = sorted(ROOT.glob("studies/*/study_*.py"))
+    wall = cost(*PYTEST, "-m", "fast", *studies, repeats=3).wall
+    yield row(
+        f"The fast tier of the {len(studies)} studies", f"{wall:.1f} s", "under 10", wall < 10
+    )
+    wall = cost(*PYTEST, "-m", "fast", repeats=3).wall
+    yield row("The same with the benchmarks and cross-checks", f"{wall:.1f} s")
+    with project(**{f"study_{i:02}_py": SMALL.format(index=i) for i in range(50)}) as folder:
+        cost(*PYTEST, "-m", "study", "-n", "auto", cwd=folder)
+        files = sorted(folder.glob("study_*.py"))
+        few, half, all_ = (
+            cost(*PYTEST, "-m", "fast", *files[:n], cwd=folder).wall for n in (2, 26, 50)
+        )
+    ratio = (all_ - half) / (half - few)
+    measured = f"{ratio:.2f} ({all_:.1f} s for 50)"
+    yield row("Fast tier: studies 27 to 50 over 3 to 26", measured, "about 1", ratio < 1.25)
+
+
+def differential():
+    with project(cases_py=CASES) as folder:
+        count, seconds = map(
+            float, cost(sys.executable, folder / "cases.py", ROOT / "studies").output.split()
+        )
+    each = seconds / count
+    yield row(
+        "A differential case", f"{each:.4f} CPU-s ({count:.0f} cases)", "at most 0.03", each <= 0.03
+    )
+    wall = cost(*PYTEST, "-m", "differential", "-n", 2, "studies").wall
+    yield row(
+        "The differential of all studies, on two cores", f"{wall:.0f} s", "under 60", wall < 60
+    )

@@ -1,0 +1,74 @@
+"""Cross-checks beside crossverify, and benchmarks beside lrdbench."""
+
+import shutil
+import sys
+import timeit
+
+from measuring import PYTEST, ROOT, cost, project, row
+
+PEERS = ROOT / ".environment" / "peers"
+MANIFESTS = ROOT / "tests" / "data" / "benchmarks"
+
+
+def _peer(name):
+    """The peer's command, in an environment that shares our NumPy, pandas and R."""
+    if not (PEERS / "bin" / name).exists():
+        cost(sys.executable, "-m", "venv", "--system-site-packages", PEERS)
+        cost(PEERS / "bin" / "pip", "install", "crossverify==0.1.1", "lrdbench==2.0.0")
+    return PEERS / "bin" / name
+
+
+def crosschecks():
+    peer, projects = _peer("crossverify"), []
+    with project() as folder:
+        for index in range(10):
+            copy = folder / f"vote{index}"
+            shutil.copytree(
+                ROOT / "studies" / "election-vote",
+                copy,
+                ignore=shutil.ignore_patterns(".*", "evidence"),
+            )
+            lines = next(copy.glob("*.yaml")).read_text().splitlines(keepends=True)
+            # The one key that crossverify lacks is left out on both sides.
+            (copy / "project.yaml").write_text(
+                "".join(x for x in lines if "group_checks" not in x and "sum_to_n" not in x)
+            )
+            projects.append(copy / "project.yaml")
+        theirs = [
+            cost(peer, "--project", each, "--out", folder / "out", cwd=folder).cpu
+            for each in projects
+        ]
+        one, ten = (cost(*PYTEST, *projects[:n], cwd=folder, repeats=3).cpu for n in (1, 10))
+    for what, ours, peers, limit in (
+        ("One cross-check", one, min(theirs), 1.5),
+        ("Ten", ten, sum(theirs), 0.5),
+    ):
+        measured = f"{ours / peers:.2f} ({ours:.1f} and {peers:.1f} CPU-s)"
+        yield row(f"{what} over crossverify", measured, f"at most {limit}", ours <= limit * peers)
+
+
+def long_memory():
+    import numpy as np
+
+    from pytest_studies.lrd import generators
+
+    for name, seconds, factor in (("baseline_bootstrap", 5, 10), ("baseline", 2.5, None)):
+        with project() as folder:
+            manifest = shutil.copy(MANIFESTS / f"{name}.yaml", folder)
+            ours = cost(*PYTEST, manifest, cwd=folder, repeats=3)
+            ratio = cost(_peer("lrdbench"), "run", manifest, cwd=folder).cpu / ours.cpu
+        yield row(
+            f"`{name}.yaml`",
+            f"{ours.cpu:.1f} CPU-s, {ours.mib:.0f} MiB",
+            f"under {seconds}, and 500",
+            ours.cpu < seconds and ours.mib < 500,
+        )
+        yield row(
+            "lrdbench's CPU time over that",
+            f"{ratio:.1f}",
+            f"at least {factor}" if factor else "",
+            factor and ratio >= factor,
+        )
+    rng = np.random.default_rng(0)
+    first = 1000 * timeit.timeit(lambda: generators.fgn(rng, 8192, 0.7), number=1)
+    yield row("A first fGn series of 8192 points", f"{first:.1f} ms", "under 50", first < 50)

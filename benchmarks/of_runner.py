@@ -1,0 +1,167 @@
+"""What a study costs to run."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+from measuring import PYTEST, ROOT, cost, project, row
+
+STUDY = """
+    import numpy as np
+    from pytest_studies import Estimate, Margins, Scenario, StudyRecord
+
+    def fit(x):
+        estimate = Estimate(x.mean(), std_error=x.std(ddof=1) / np.sqrt(len(x)))
+        return {{f"mean{{i}}": estimate for i in range({estimands})}}
+
+    truth = {{f"mean{{i}}": 0.0 for i in range({estimands})}}
+    STUDY = StudyRecord(
+        slug="trivial", scenarios={{"normal": Scenario(lambda rng, n: rng.standard_normal(n), truth)}},
+        fit=fit, n=100, replicates={replicates}, seed=1, margins=Margins(bootstrap_replicates={draws}),
+    )
+"""
+LOOP = """
+    import sys
+    import numpy as np
+
+    rng, rows = np.random.default_rng(1), []
+    for _ in range(int(sys.argv[1])):
+        x = rng.standard_normal(100)
+        mean, half = x.mean(), 1.96 * x.std(ddof=1) / np.sqrt(len(x))
+        rows.append((mean, mean - half, mean + half))
+"""
+SIMDESIGN = """
+    suppressMessages(library(SimDesign))
+    invisible(runSimulation(
+      createDesign(n = 100), as.integer(commandArgs(TRUE)),
+      generate = function(condition, fixed_objects) rnorm(condition$n),
+      analyse = function(condition, dat, fixed_objects) {
+        half <- 1.96 * sd(dat) / sqrt(length(dat))
+        c(mean = mean(dat), lower = mean(dat) - half, upper = mean(dat) + half)
+      },
+      summarise = function(condition, results, fixed_objects) c(bias = bias(results$mean, 0)),
+      seed = 1, save = FALSE, verbose = FALSE, progress = FALSE
+    ))
+"""
+HANDOVER = """
+    import timeit
+    from pathlib import Path
+    import numpy as np, pandas as pd
+    from pytest_studies.runtime import rbridge
+
+    Path("fit.R").write_text('answer <- data.frame(estimand = "a", estimate = 1, std_error = 1)\\n'
+                             'fit <- function(data, ...) answer')
+    call = rbridge.embedded().script_function(Path("fit.R").resolve(), "fit").bind({})
+    rng = np.random.default_rng(0)
+    sample = pd.DataFrame({"x": rng.random(1000), "y": rng.random(1000), "time": rng.random(1000),
+                           "a": rng.integers(0, 2, 1000), "event": rng.integers(0, 2, 1000)})
+    print(min(timeit.repeat(lambda: call(sample, 1), number=1000, repeat=5)))
+"""
+SLOW = """
+    import time
+    from pytest_studies import Estimate, Scenario, StudyRecord
+
+    def fit(x):
+        time.sleep(0.02)
+        with open("finished", "a") as log:
+            log.write(".")
+        return {"mean": Estimate(x.mean(), std_error=0.1)}
+
+    STUDY = StudyRecord(slug="slow", scenarios={"a": Scenario(lambda rng, n: rng.standard_normal(n), {"mean": 0})},
+                        fit=fit, n=100, replicates=10_000, seed=1)
+"""
+
+
+def _study(replicates, estimands=1, draws=10_000):
+    with project(study_trivial_py=STUDY.format(**locals())) as folder:
+        return cost(*PYTEST, "-m", "study", cwd=folder)
+
+
+def replicate():
+    """Two sizes cancel start-up. SimDesign does no bootstrap, so ours is the smallest allowed."""
+    small, large = 10_000, 110_000
+    with project(loop_py=LOOP, peer_R=SIMDESIGN) as folder:
+        runs = {
+            "ours": lambda count: _study(count, draws=100),
+            "SimDesign": lambda count: cost("Rscript", "peer.R", count, cwd=folder),
+            "loop": lambda count: cost(sys.executable, "loop.py", count, cwd=folder),
+        }
+        each = {
+            name: 1e6 * (run(large).cpu - run(small).cpu) / (large - small)
+            for name, run in runs.items()
+        }
+    ratio = each["ours"] / each["SimDesign"]
+    measured = f"{ratio:.2f} ({each['ours']:.0f} and {each['SimDesign']:.0f} µs)"
+    yield row("A trivial replicate over SimDesign's", measured, "at most 0.9", ratio <= 0.9)
+    yield row(
+        "The same over a bare Python loop's",
+        f"{each['ours'] / each['loop']:.1f} ({each['loop']:.0f} µs)",
+    )
+
+
+def handing_to_r():
+    with project(hand_py=HANDOVER) as folder:
+        milliseconds = float(cost(sys.executable, "hand.py", cwd=folder).output)
+    yield row(
+        "A frame of 1000 x 5 to R, and its answer",
+        f"{milliseconds:.2f} ms",
+        "under 0.5",
+        milliseconds < 0.5,
+    )
+
+
+def kill():
+    from pytest_studies.runtime.checkpoints import Checkpoints
+
+    lost = []
+    for moment in (3.0, 3.2, 3.4, 3.6, 3.8):
+        with project(study_slow_py=SLOW) as folder:
+            with subprocess.Popen(
+                [*PYTEST, "-m", "study"], cwd=folder, stdout=subprocess.DEVNULL
+            ) as run:
+                time.sleep(moment)
+                os.kill(run.pid, signal.SIGKILL)
+            store = Checkpoints(folder / ".studies-cache" / "slow" / "checkpoints")
+            kept = sum(
+                s.stop - s.start for key in os.listdir(store.folder) for s in store.read(key)
+            )
+            lost.append(0.02 * ((folder / "finished").stat().st_size - kept))
+    yield row(
+        "Finished work lost to a kill, worst of 5",
+        f"{max(lost):.2f} s",
+        "at most 1",
+        max(lost) <= 1,
+    )
+
+
+def million_rows():
+    tenth, whole = _study(10_000, 10), _study(100_000, 10)
+    ratio = whole.wall / tenth.wall
+    yield row(
+        "A million rows over a tenth of them",
+        f"{ratio:.1f} ({whole.wall:.0f} s)",
+        "at most 11",
+        ratio <= 11,
+    )
+    yield row("Their memory", f"{whole.mib:.0f} MiB", "under 1024", whole.mib < 1024)
+
+
+def two_workers():
+    walls = []
+    for workers in (1, 2):
+        with project() as folder:
+            for name in ("studies/point-survival-hazard", "r"):
+                shutil.copytree(
+                    ROOT / name, folder / name, ignore=shutil.ignore_patterns(".*", "evidence")
+                )
+            walls.append(cost(*PYTEST, "-m", "study", "-n", workers, cwd=folder).wall)
+    yield row("The flagship on two workers", f"{walls[1]:.0f} s", "under 360", walls[1] < 360)
+    yield row(
+        "One worker's time over that",
+        f"{walls[0] / walls[1]:.2f}",
+        "at least 1.8",
+        walls[0] >= 1.8 * walls[1],
+    )
