@@ -4,12 +4,14 @@ Each ratio compares two figures from this run. The peers that come from PyPI are
 .environment/peers on first use. Nothing else should be running.
 """
 
+import compileall
 import sys
 
 import of_checks
 import of_peers
 import of_runner
 import of_verdicts
+from measuring import ROOT
 
 MEASUREMENTS = {
     "verdicts": of_verdicts.verdicts,
@@ -28,6 +30,8 @@ MEASUREMENTS = {
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - MEASUREMENTS.keys():
         sys.exit(f"unknown: {', '.join(unknown)}. The names are {', '.join(MEASUREMENTS)}")
+    # pip does this on installing a package, but not for an editable one.
+    compileall.compile_dir(ROOT / "src", quiet=1)
     print("| What | Measured | Target | Met |\n|---|---|---|---|")
     for name in sys.argv[1:] or MEASUREMENTS:
         for row in MEASUREMENTS[name]():

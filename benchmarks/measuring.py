@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_VARIABLES = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,14 @@ class Cost:
 
 
 def cost(*command, cwd=ROOT, statuses=(0,), repeats=1):
-    """The cheapest of a few runs, with one BLAS thread."""
+    """The cheapest of a few runs, with one BLAS thread and with bytecode cached."""
     costs = []
     for _ in range(repeats):
         began = time.perf_counter()
         with subprocess.Popen(
             list(map(str, command)),
             cwd=cwd,
-            env=os.environ | _ONE_THREAD,
+            env=os.environ | _VARIABLES,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

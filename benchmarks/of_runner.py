@@ -107,7 +107,7 @@ def handing_to_r():
         milliseconds = float(cost(sys.executable, "hand.py", cwd=folder).output)
     yield row(
         "A frame of 1000 x 5 to R, and its answer",
-        f"{milliseconds:.2f} ms",
+        f"{milliseconds:.3f} ms",
         "under 0.5",
         milliseconds < 0.5,
     )

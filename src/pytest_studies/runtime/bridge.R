@@ -25,7 +25,7 @@ local({
     ""
   }
 
-  # Evaluates `expression`. Returns its value, its warnings, and how it failed if it did.
+  # Evaluates `expression`. Returns its value and, if it has either, its warnings and its failure.
   guard <- function(expression) {
     state$quit <- FALSE
     warnings <- failure <- character()
@@ -57,6 +57,7 @@ local({
     if (state$quit) {
       failure <- c("fatal", "quit", "the script called quit()", line)
     }
+    if (!length(warnings) && !length(failure)) return(list(value))
     list(value, enc2utf8(warnings), enc2utf8(failure))
   }
 
@@ -79,6 +80,7 @@ local({
 
   call_with <- function(fn, data, arguments, seed) {
     if (length(seed)) assign(".Random.seed", seed, globalenv())
+    if (!is.null(data) && !length(arguments)) return(fn(data))
     # A wrapper keeps the data out of the call, which R would deparse for messages.
     do.call(if (is.null(data)) fn else function(...) fn(data, ...), arguments, quote = TRUE)
   }
@@ -94,14 +96,23 @@ local({
     if (!is.list(value) || is.null(names(value))) {
       return(list(class(value)[1]))
     }
-    value <- lapply(unclass(value), function(x) if (is.factor(x)) as.character(x) else x)
-    numeric <- vapply(value, function(x) is.numeric(x) || is.logical(x), NA)
-    text <- vapply(value, is.character, NA)
+    value <- unclass(value)
+    numeric <- text <- logical(length(value))
+    for (i in seq_along(value)) {
+      column <- value[[i]]
+      numeric[i] <- is.numeric(column) || is.logical(column)
+      text[i] <- is.character(column) || is.factor(column)
+      if (text[i]) value[[i]] <- enc2utf8(as.character(column))
+    }
     list(
       names(value)[numeric], lengths(value[numeric], FALSE),
       as.double(unlist(value[numeric], use.names = FALSE)),
-      names(value)[text], lapply(unname(value[text]), enc2utf8)
+      names(value)[text], `names<-`(value[text], NULL)
     )
+  }
+
+  frame <- function(values, names, rows) {
+    `attributes<-`(values, list(names = names, class = "data.frame", row.names = c(NA, -rows)))
   }
 
   list(
@@ -119,8 +130,11 @@ local({
       utils::packageDescription(package, fields = "Version")
     },
     named = function(values, names) `names<-`(values, names),
-    frame = function(values, names, rows) {
-      `attributes<-`(values, list(names = names, class = "data.frame", row.names = c(NA, -rows)))
+    frame = frame,
+    numbers = function(values, names, modes) {
+      rows <- length(values) %/% length(names)
+      dim(values) <- c(rows, length(names))
+      frame(lapply(seq_along(names), function(i) as.vector(values[, i], modes[i])), names, rows)
     },
     array = function(values, dim) `dim<-`(values, dim),
     factor = function(codes, levels, ordered) {

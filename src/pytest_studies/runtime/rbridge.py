@@ -102,6 +102,8 @@ class R:
 
     def value(self, guarded: Any) -> Any:
         """The value of a guarded evaluation, with its warnings and its error passed on."""
+        if len(guarded) == 1:
+            return guarded[0]
         for text in guarded[1]:
             warnings.warn(text, RWarning, stacklevel=1)
         if len(failure := guarded[2]):

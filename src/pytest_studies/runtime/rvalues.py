@@ -5,6 +5,7 @@ rpy2's own pandas converter is far slower, and corrupts missing and large intege
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -15,12 +16,15 @@ from pytest_studies.errors import StudyError
 
 _NA_INTEGER = -(2**31)
 _NA_REAL = np.array([0x7FF00000000007A2], np.uint64).view(float)[0]
+_MODES = {"b": "logical", "i": "integer", "u": "integer", "f": "double"}
 _SCALARS = (bool, int, float, str, np.generic)
 
 
 class Converter:
     def __init__(self, rinterface: Any, helpers: Mapping[str, Any]) -> None:
         self._r, self._helpers = rinterface, helpers
+        # Text is slow to hand over, and a study's samples have the same header again and again.
+        self._header = functools.lru_cache(32)(lambda names: self._text(list(names), "the header"))
 
     def __call__(self, value: Any, name: str = "the sample") -> Any:
         # A value can only be a pandas object if pandas is loaded already.
@@ -28,9 +32,7 @@ class Converter:
         if value is None:
             return self._r.NULL
         if pandas and isinstance(value, pandas.DataFrame):
-            columns = [self._series(column, f"column {key!r}") for key, column in value.items()]
-            names = self._text([str(key) for key in value.columns.tolist()], name)
-            return self._helpers["frame"](self._r.ListSexpVector(columns), names, len(value))
+            return self._frame(value)
         if pandas and isinstance(value, pandas.Series | pandas.Categorical):
             return self._series(pandas.Series(value), name)
         if isinstance(value, Mapping):
@@ -53,7 +55,22 @@ class Converter:
     def _filled(self, kind: Any, values: np.ndarray, dtype: type) -> Any:
         if not len(values):
             return kind([])
-        return kind.from_memoryview(memoryview(np.require(values, dtype, ["C", "W"])))
+        return kind.from_memoryview(memoryview(np.array(values, dtype, order="C")))
+
+    def _frame(self, frame: Any) -> Any:
+        names = self._header(tuple(map(str, frame.columns.tolist())))
+        modes = [
+            isinstance(each, np.dtype) and _MODES.get(each.kind) for each in frame.dtypes.tolist()
+        ]
+        if frame.size and all(modes):
+            # Each call into R costs more than a small column does, so plain numbers go as one.
+            numbers = frame.to_numpy(float).T
+            whole = numbers[[mode == "integer" for mode in modes]]
+            if np.abs(whole).max(initial=0) < 2**31:
+                flat = self._filled(self._r.FloatSexpVector, numbers.ravel(), float)
+                return self._helpers["numbers"](flat, names, self._header(tuple(modes)))
+        columns = [self._series(column, f"column {key!r}") for key, column in frame.items()]
+        return self._helpers["frame"](self._r.ListSexpVector(columns), names, len(frame))
 
     def _series(self, series: Any, name: str) -> Any:
         dtype = series.dtype

@@ -234,13 +234,17 @@ def _declared(path: Path) -> list[Study]:
 
 def load(path: Path) -> list[Study]:
     """The studies that a file declares, checked."""
-    studies = _declared(path.resolve())
-    for study in studies:
-        try:
-            study.check()
-        except StudyError as error:
-            raise StudyError(f"{path.name}: study {study.slug!r}: {error}") from None
-    return studies
+    return [_checked(each.record, each.path) for each in _declared(path.resolve())]
+
+
+@functools.cache
+def _checked(record: StudyRecord, path: Path) -> Study:
+    study = Study(record, path)
+    try:
+        study.check()
+    except StudyError as error:
+        raise StudyError(f"{path.name}: study {study.slug!r}: {error}") from None
+    return study
 
 
 @functools.cache

@@ -1,0 +1,106 @@
+"""The manual's examples run, and its reference names all that exists.
+
+On a page, a block whose first line is `# NAME.EXT` is saved under that name, and then each `sh`
+block is run. Commands that need the checkout or a network stand in `console` blocks.
+"""
+
+import dataclasses
+import re
+
+import pytest
+import yaml
+from support import ROOT
+
+import pytest_studies
+from pytest_studies import Margins, rules
+from pytest_studies.plugin import flags
+
+DOCS = ROOT / "docs"
+
+
+def blocks(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+PAGES = [
+    page for page in (ROOT / "README.md", *sorted(DOCS.glob("*.md"))) if "sh" in dict(blocks(page))
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(project, page):
+    for language, text in blocks(page):
+        if named := re.match(r"# (\S+\.\w+)\n", text):
+            project.write(named[1], text.removeprefix(named[0]))
+        elif language == "sh" and not text.startswith("./run"):
+            project.command("bash", "-ec", text).green()
+
+
+def test_the_reference_names_every_field_flag_and_rule():
+    text = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    public = [getattr(pytest_studies, name) for name in pytest_studies.__all__]
+    fields = [
+        f.name
+        for each in public
+        if dataclasses.is_dataclass(each)
+        for f in dataclasses.fields(each)
+        if f.init
+    ]
+    defaults = rules.default_rules(Margins())
+    clauses = [clause.name for rule in defaults.values() for clause in rule.clauses]
+    options = [f"--study-{name}" for name in flags._SWITCHES | flags._VALUES]
+    names = [*pytest_studies.__all__, *fields, *rules.__all__, *defaults, *clauses, *options]
+    assert [name for name in names if not re.search(rf"`[^`\n]*(?<![\w-]){name}\b", text)] == []
+
+
+@pytest.mark.parametrize("source", ["docs/ci.md", ".github/workflows/checks.yml"])
+def test_the_differential_job_skips_only_when_git_says_that_nothing_matters(project, source):
+    path = ROOT / source
+    text = dict(blocks(path))["yaml"] if path.suffix == ".md" else path.read_text()
+    job = yaml.safe_load(text)["jobs"]["property-differential"]
+    assert not {"if", "needs"} & job.keys()
+    if path.suffix == ".md":
+        project.write("workflow.yml", text).command("actionlint", "workflow.yml").green()
+    base = project.commit().git("rev-parse", "HEAD").strip()
+
+    def step(base):
+        output = project.path.with_name("output")
+        output.write_text("")
+        run = project.command(
+            "bash", "-ec", job["steps"][1]["run"], env={"BASE": base, "GITHUB_OUTPUT": str(output)}
+        )
+        return run.status == 0, output.read_text().strip()
+
+    project.write("docs/page.md", "Words.").commit()
+    assert step(base) == (True, "relevant=")
+    assert step("") == (True, "relevant=yes")
+    assert step("0" * 40) == (False, "")
+    project.study().commit()
+    assert step(base) == (True, "relevant=yes")
+
+
+def rules_table():
+    def text(clause):
+        selector = [clause.role] * (clause.role != "positive") + [clause.kind] * (
+            clause.kind != "*"
+        )
+        selector += [f"not {clause.except_kind}"] * bool(clause.except_kind)
+        selector += ["given a bound"] * clause.given_bound
+        selector += [f"option {clause.option}"] * bool(clause.option)
+        where = f" ({', '.join(selector)})".replace("*", r"\*") if selector else ""
+        return f"`{clause.name}`{where}: {clause.statistic.title} {clause.region or '?'}"
+
+    families = {}
+    for family, rule in rules.default_rules(Margins()).items():
+        families.setdefault(("; ".join(map(text, rule.clauses)), rule.group), []).append(
+            f"`{family}`"
+        )
+    rows = [
+        f"| {', '.join(names)} | {clauses} | {group} |"
+        for (clauses, group), names in families.items()
+    ]
+    return "\n".join(["| Families | Clauses | Group |", "|---|---|---|", *rows])
+
+
+def test_the_table_of_rules_is_the_defaults():
+    assert rules_table() in (DOCS / "properties.md").read_text(), rules_table()
