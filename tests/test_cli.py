@@ -100,3 +100,9 @@ def test_judge_gives_one_line_for_bad_input(project, arguments, message):
     run = project.cli("judge", *arguments, "--out", "out").red(message)
     assert (run.status, len(run.output.splitlines())) == (2, 1)
     assert not (project / "out").exists()
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(project):
+    project.write("t.csv", "implementation,estimate\nZoë,1\nZoë,2\nZoë,4\n")
+    run = project.cli("judge", "t.csv", "--truth=0", "--out=o", env={"PYTHONIOENCODING": "ascii"})
+    assert r"Zo\xeb" in run.red().output
