@@ -10,6 +10,8 @@ import psutil
 import pytest
 from support import MEAN_R, wait_for
 
+from pytest_studies.runtime.process import FitProcess
+
 COUNTED = """
     def fit(x):
         with open("fits", "a") as log:
@@ -356,3 +358,16 @@ def test_dask_gives_the_same_rows_with_r_and_with_a_worker_killed(project, clust
     project.run().green()
     assert (project / "dask/mean/replicates.csv.gz").read_bytes() == (project / ROWS).read_bytes()
     project.run("--study-cluster", "nonsense://").red("no Dask scheduler at")
+
+
+def test_a_half_written_position_is_no_timeout(project):
+    code = """
+        import time
+
+        def handler(payload, beacon):
+            beacon._memory[:] = bytes(len(beacon._memory))
+            time.sleep(0.3)
+            return payload
+    """
+    with FitProcess() as process:
+        assert process.call("torn:handler", project.write("torn.py", code).path, 7, timeout=30) == 7

@@ -30,7 +30,8 @@ class Beacon:
 
     def mark(self, unit: int, step: int = IDLE) -> None:
         """Say what starts now. Only a step is held to the timeout."""
-        _LAYOUT.pack_into(self._memory, 0, unit, step, time.monotonic())
+        # Not pack_into, which first fills the bytes with zeros for a reader to find.
+        self._memory[:] = _LAYOUT.pack(unit, step, time.monotonic())
 
     def read(self) -> Position:
         # The writer takes no lock, so read until two readings agree.

@@ -154,12 +154,15 @@ class FitProcess:
         return answer
 
     def _wait(self, timeout: float | None) -> None:
+        # A reading can be half written, so it counts only once it has stood for the whole timeout.
+        seen, since = None, 0.0
         while not self._channel.poll(0.05):
             # A grandchild can hold the socket open after the child has died.
             if self._child.poll() is not None:
                 raise EOFError
-            position = self._beacon.read()
-            if timeout and position.step != IDLE and time.monotonic() - position.began > timeout:
+            if (position := self._beacon.read()) != seen:
+                seen, since = position, time.monotonic()
+            elif timeout and position.step != IDLE and time.monotonic() - since > timeout:
                 raise TimedOut(position, f"it ran for more than {timeout:g} seconds")
 
     def _cause_of_death(self) -> str:
