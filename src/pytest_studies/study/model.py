@@ -6,7 +6,7 @@ import functools
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -227,14 +227,15 @@ def _records(module: ModuleType) -> Iterator[StudyRecord]:
         yield from (each for each in inside if isinstance(each, StudyRecord))
 
 
-def _declared(path: Path) -> list[Study]:
+def _declared(path: Path) -> list[StudyRecord]:
     records = dict.fromkeys(_records(usercode.load(path)))
-    return [Study(each, path) for each in records if each.declared_in in (None, path)]
+    return [each for each in records if each.declared_in in (None, path)]
 
 
 def load(path: Path) -> list[Study]:
     """The studies that a file declares, checked."""
-    return [_checked(each.record, each.path) for each in _declared(path.resolve())]
+    path = path.resolve()
+    return [_checked(record, path) for record in _declared(path)]
 
 
 @functools.cache
@@ -250,10 +251,10 @@ def _checked(record: StudyRecord, path: Path) -> Study:
 @functools.cache
 def located(path: Path, slug: str) -> Study:
     """A study that was collected already, as the fit process finds it again."""
-    found: Mapping[str, Study] = {study.slug: study for study in _declared(path.resolve())}
+    found = {record.slug: record for record in _declared(path.resolve())}
     if slug not in found:
         raise StudyError(f"{path.name} does not declare {slug!r} when the fit process imports it")
-    return found[slug]
+    return Study(found[slug], path.resolve())
 
 
 def under(path: Path) -> list[Study]:
