@@ -52,6 +52,7 @@ def test_judge_exits_with_its_verdict_and_writes_the_tables(project, theirs):
             "equivalence.csv",
             "properties.csv",
             "report.html",
+            ".pytest-studies.json",
         )
     }
     project.cli(*command, "--subject", "01").green()

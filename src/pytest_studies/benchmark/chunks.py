@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from pytest_studies.benchmark.design import Design
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import manifest, publish
+from pytest_studies.evidence import manifest, ownership, publish
 from pytest_studies.runtime.checkpoints import Shard
 
 _FREEZE, _SEAL, _NOTES = "freeze.json", "chunk.json", "attempts.json"
@@ -55,6 +55,7 @@ class Chunks:
                 [c.key for c in self.design.conditions],
             ]
         )
+        _require_ours(home)
         freeze = {**hashes, "stage": stage, "order_sha256": layout}
         earlier = (
             _json(home / _FREEZE) if home.exists() and any(home.glob(f"*/{_SEAL}")) else freeze
@@ -69,7 +70,8 @@ class Chunks:
                     f"{' and '.join(changed)}, and "
                     "no resume crosses that. Undo the change, or move that run's folder away"
                 )
-            shutil.rmtree(home)
+            for seal in home.glob(f"*/{_SEAL}"):
+                shutil.rmtree(seal.parent)
         for unfinished in home.glob(".*.part"):
             shutil.rmtree(unfinished)
         if earlier != freeze or not (home / _FREEZE).exists() or not any(home.glob(f"*/{_SEAL}")):
@@ -168,6 +170,14 @@ class Chunks:
         if planned != actual:
             raise StudyError(f"the chunks hold {actual}, but {planned} were planned")
         return {**hashes, "chunks": listed, "planned": planned, "actual": actual}
+
+
+def _require_ours(home: Path) -> None:
+    """The freeze is written before any chunk, so a folder with files and without it is not ours."""
+    freeze = home / _FREEZE
+    if not (freeze.is_file() and b'"order_sha256"' in freeze.read_bytes()):
+        if foreign := [path.name for path in home.glob("[!.]*")]:
+            raise ownership.refusal(home, foreign)
 
 
 def _json(path: Path) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from typing import Any
 
 from pytest_studies.benchmark.design import Design
 from pytest_studies.errors import StudyError, listed
-from pytest_studies.evidence import manifest
 from pytest_studies.evidence.cells import as_text, from_text
+from pytest_studies.evidence.ownership import Layout
 
 VERSION = "1.1.0"
 PAGE, SOURCE = "html/report.html", "manifest/benchmark_manifest.yaml"
@@ -71,17 +71,14 @@ COLUMNS = {
         ),
     }.items()
 }
-_FOLDERS = ("tables", "raw", "artefacts", "manifest", "html", "latex", "figures", "ml_models")
-
-
-def is_ours(name: str) -> bool:
-    """Whether a run writes this path anew. Finished chunks are kept as they are."""
-    return name.partition("/")[0] in (
-        *_FOLDERS,
-        manifest.NAME,
-        "run_summary.json",
-        "completion.json",
-    )
+LAYOUT = Layout(
+    "benchmark",
+    (
+        *(*COLUMNS, PAGE, SOURCE, "run_summary.json", "completion.json"),
+        *("manifest/environment.json", "latex/*.tex", "figures/*.png", "ml_models/*"),
+    ),
+    unhashed=("raw/values/*.npy",),
+)
 
 
 def required(design: Design) -> list[str]:

@@ -67,7 +67,7 @@ class BenchmarkRun:
         source, benchmark = self.remote, self.benchmark
         source.survey(executor)
         remote.require_frozen(source)
-        manifest.require_replaceable(self.target, "benchmark")
+        self._once("claimed", lambda: len(contract.LAYOUT.claim(self.target)))
         self._hashes = {
             "design_sha256": benchmark.design.sha256,
             "runtime_sha256": source.runtime_sha256,
@@ -172,7 +172,7 @@ class BenchmarkRun:
                 if self.partial and not self.options.out
                 else "Report"
             )
-            with publish.replacing(self.target, contract.is_ours) as staging:
+            with publish.replacing(self.target, contract.LAYOUT) as staging:
                 output.write(staging, analysis, self.remote, shards(), fields, documents)
                 Stored.open(staging)
         return _result(

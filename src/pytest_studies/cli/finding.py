@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_studies.errors import StudyError, nearest
-from pytest_studies.evidence import discovery, manifest, sources
+from pytest_studies.evidence import discovery, manifest, ownership, sources
 
 if TYPE_CHECKING:
     from pytest_studies.benchmark.declaration import Benchmark
@@ -93,7 +93,7 @@ def evidence(paths: Sequence[Path], patterns: Sequence[str]) -> tuple[list[Path]
     folders, others = [], []
     for path in paths:
         inside = [path] if is_evidence(path) else sorted(filter(is_evidence, path.glob("[!.]*/")))
-        inside = [each for each in inside if each == path or _has_our_manifest(each)]
+        inside = [each for each in inside if each == path or ownership.kind_of(each)]
         folders += inside
         others += [] if path in inside else [path]
     found = declarations(others, patterns)
@@ -102,8 +102,3 @@ def evidence(paths: Sequence[Path], patterns: Sequence[str]) -> tuple[list[Path]
             f"there is no declaration and no {manifest.NAME} in {', '.join(map(str, paths))}"
         )
     return folders, found
-
-
-def _has_our_manifest(folder: Path) -> bool:
-    path = folder / manifest.NAME
-    return path.is_file() and b'"seal"' in path.read_bytes()

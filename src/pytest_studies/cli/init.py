@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import shlex
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def run(given: argparse.Namespace) -> int:
     starter = STARTERS / given.kind
     sources = sorted(path for path in starter.glob("*.*") if path.is_file())
     for source in sources:
-        if (given.folder / source.name).exists():
+        if os.path.lexists(given.folder / source.name):
             raise StudyError(f"{given.folder / source.name} exists already, so nothing was written")
     given.folder.mkdir(parents=True, exist_ok=True)
     for source in sources:

@@ -78,7 +78,7 @@ def run(given: argparse.Namespace) -> int:
         is_rows = path.name.endswith("replicates.csv.gz")
         if (
             path.resolve().parent == given.out.resolve()
-            and published.is_ours(path.name)
+            and published.LAYOUT.names(path.name)
             and not is_rows
         ):
             raise StudyError(f"--out {given.out} would write over {path}: choose another folder")

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_studies.cli import finding
-from pytest_studies.evidence import manifest, publish
+from pytest_studies.errors import StudyError
+from pytest_studies.evidence import exports, manifest, ownership, publish
 
 if TYPE_CHECKING:
     from pytest_studies.report.page import Grid
@@ -37,9 +38,7 @@ def _study(folder: Path, recorded: manifest.Manifest, out: Path) -> tuple[str, s
     from pytest_studies.study import published
 
     frames, design = published.frames(folder, recorded), recorded["design"]
-    html = study_page.render(frames, recorded)
-    for place in (folder, out):
-        publish.write_text(place / published.PAGE, html)
+    publish.write_text(out / published.PAGE, study_page.render(frames, recorded))
     _write_tables(out, study_tables.grids(frames, design["margins"]))
     (out / "figures").mkdir(exist_ok=True)
     for number, plot in enumerate(
@@ -84,32 +83,53 @@ def _crosscheck(folder: Path, recorded: manifest.Manifest, out: Path) -> tuple[s
 
 def run(given: argparse.Namespace) -> int:
     from pytest_studies.benchmark.design import numbered
-    from pytest_studies.errors import StudyError
-    from pytest_studies.report.page import Grid, Link, Page
-    from pytest_studies.study import documents, published, register
+    from pytest_studies.study import documents, published
 
     folders, found = finding.evidence(given.paths or [Path()], given.study)
     declared = [each for group in vars(found).values() for each in group]
     folders = [*folders, *(each.evidence for each in declared if each.evidence.exists())]
+    names = dict(zip(numbered(each.resolve().name for each in folders), folders, strict=True))
+
+    def is_a_result(path: str) -> bool:
+        name, _, rest = path.partition("/")
+        return name in names and ownership.is_result(rest)
+
+    for name in names:
+        if ownership.kind_of(given.out / name):
+            raise StudyError(f"--out {given.out} holds the evidence itself: choose another folder")
+    with exports.exporting(given.out, is_a_result) as scratch:
+        _export(names, found, scratch)
+        if given.out == _DEFAULT:
+            publish.write_text(scratch / ".gitignore", "*\n")
+    for name, folder in names.items():
+        if ownership.kind_of(folder) == "study":
+            page = (given.out / name / published.PAGE).read_text(encoding="utf-8")
+            publish.write_text(folder / published.PAGE, page)
+    for study in (each for each in found.studies if each.evidence in folders):
+        for path in documents.update(published.Published.open(study)):
+            print(f"Updated {manifest.shown(path)}")
+    print(f"Index: {given.out / 'index.html'}")
+    return 0
+
+
+def _export(folders: dict[str, Path], found: finding.Found, out: Path) -> None:
+    """Each run's page, tables and figures under its name, and an index of them."""
+    from pytest_studies.report.page import Grid, Link, Page
+    from pytest_studies.study import register
+
+    declared = [each for group in vars(found).values() for each in group]
     rows: list[list[Any]] = [
         [each.slug, "", "fail", "no evidence"] for each in declared if not each.evidence.exists()
     ]
     links = {}
-    for folder, name in zip(
-        folders, numbered(each.resolve().name for each in folders), strict=True
-    ):
-        recorded, out = manifest.read(folder), given.out / name
+    for name, folder in folders.items():
+        recorded = manifest.read(folder)
         manifest.verify(folder, recorded["sha256"])
-        if (out / manifest.NAME).exists():
-            raise StudyError(f"--out {given.out} holds the evidence itself: choose another folder")
         export = {"study": _study, "benchmark": _benchmark, "crosscheck": _crosscheck}[
             recorded["kind"]
         ]
         links[folder] = Link(name, f"{name}/report.html")
-        rows.append([links[folder], recorded["kind"], *export(folder, recorded, out)])
-    for study in (each for each in found.studies if each.evidence in links):
-        for path in documents.update(published.Published.open(study)):
-            print(f"Updated {manifest.shown(path)}")
+        rows.append([links[folder], recorded["kind"], *export(folder, recorded, out / name)])
     grids = [
         make(found.studies, lambda s: links.get(s.evidence, s.slug))
         for make in (register.validation_grid, register.red_cell_ledger)
@@ -127,8 +147,4 @@ def run(given: argparse.Namespace) -> int:
             for title, grid in zip(("Validation grid", "Red cells"), grids, strict=True)
         },
     )
-    publish.write_text(given.out / "index.html", page.html())
-    if given.out == _DEFAULT:
-        publish.write_text(given.out / ".gitignore", "*\n")
-    print(f"Index: {given.out / 'index.html'}")
-    return 0
+    publish.write_text(out / "index.html", page.html())

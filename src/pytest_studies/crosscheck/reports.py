@@ -24,6 +24,7 @@ from pytest_studies.crosscheck.findings import (
 from pytest_studies.crosscheck.project import Project
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.evidence import manifest, publish
+from pytest_studies.evidence.ownership import Layout
 from pytest_studies.report import markup
 from pytest_studies.report.page import Block, Bullets, Folded, Grid, Page
 
@@ -31,6 +32,7 @@ FILES = (
     *("verification_results.json", "comparison_table.md", "verification_log.md"),
     *("methodology_statement.md", "report.html"),
 )
+LAYOUT = Layout("crosscheck", FILES)
 _TOTALS = {"passed": PASS, "failed": FAIL, "info": INFO}
 _WITH_THE_ANALYST = (
     "Whether the estimates are plausible.",
@@ -157,7 +159,7 @@ def write(project: Project, found: Verification, inputs: Mapping[str, str], targ
         markup.markdown_text(paragraph) + "\n",
         page.html(),
     )
-    with publish.replacing(target, lambda name: name in (*FILES, manifest.NAME)) as staging:
+    with publish.replacing(target, LAYOUT) as staging:
         for name, text in zip(FILES, texts, strict=True):
             publish.write_text(staging / name, text)
         content = {

@@ -21,14 +21,12 @@ def run(
 ) -> dict[str, Any]:
     """The findings and the closing summary, as plain data."""
     inputs = manifest.digests(project.files(), project.folder)
+    target, state = options.out / project.slug if options.out else project.evidence, "Report"
+    reports.LAYOUT.claim(target)
     found = phases.verify(project, options, process, fresh)
-    target, state = project.evidence, "Report"
-    if options.out:
-        target = options.out / project.slug
-    elif found.departures or options.smoke:
+    if not options.out and (found.departures or options.smoke):
         target = cache_folder(project.folder, project.slug) / "partial"
         state = "The evidence was left alone, as the run was partial. Report"
-    manifest.require_replaceable(target, "crosscheck")
     reports.write(project, found, inputs, target)
     grid = reports.comparison(found)
     rows = sorted(

@@ -113,19 +113,14 @@ def mended_by(advice: str) -> Iterator[None]:
         raise StudyError(f"{error}\n{advice}") from None
 
 
-def require_replaceable(folder: Path, kind: str) -> Manifest | None:
-    """The manifest that a run would replace, unless it is newer than us, or of another kind."""
+def last(folder: Path) -> Manifest:
+    """The manifest that a run would replace; empty if none can be read. A newer one is refused."""
     try:
-        last = read(folder)
+        return read(folder)
     except NewerFormat:
         raise
     except StudyError:
-        return None
-    if last["kind"] != kind:
-        raise StudyError(
-            f"{shown(folder)} holds the evidence of a {last['kind']}: choose another name"
-        )
-    return last
+        return {}
 
 
 def shown(path: Path) -> str:

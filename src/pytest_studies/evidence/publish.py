@@ -6,25 +6,23 @@ import contextlib
 import ctypes
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from filelock import FileLock
 
-from pytest_studies.errors import StudyError
+from pytest_studies.evidence import ownership
 
 _CURRENT_DIRECTORY, _EXCHANGE = -100, 2
 
 
 @contextlib.contextmanager
-def replacing(target: Path, ours: Callable[[str], bool]) -> Iterator[Path]:
+def replacing(target: Path, layout: ownership.Layout) -> Iterator[Path]:
     """An empty folder that takes the place of `target` if the block ends without an error.
 
-    Files of the old folder stay, unless `ours` says by their relative path that a run wrote them.
+    The files of the run before it go, and all others stay.
     """
     target = target.resolve()
-    if target.exists() and not target.is_dir():
-        raise StudyError(f"cannot write evidence to {target}, which is a file")
     target.parent.mkdir(parents=True, exist_ok=True)
     # Beside the target, because a rename cannot cross file systems.
     staging, old = (target.with_name(f".{target.name}.{part}") for part in ("new", "old"))
@@ -37,6 +35,8 @@ def replacing(target: Path, ours: Callable[[str], bool]) -> Iterator[Path]:
         staging.mkdir()
         try:
             yield staging
+            ours = layout.claim(target)
+            ownership.require_room(target, ownership.files_in(staging), ours)
             _keep_others(target, staging, ours)
             flush(staging)
             _swap(staging, target, old)
@@ -45,19 +45,16 @@ def replacing(target: Path, ours: Callable[[str], bool]) -> Iterator[Path]:
             lock.unlink(missing_ok=True)
 
 
-def _keep_others(target: Path, staging: Path, ours: Callable[[str], bool]) -> None:
-    for path in target.rglob("*"):
-        name = path.relative_to(target).as_posix()
-        if (
-            (path.is_symlink() or path.is_file())
-            and not ours(name)
-            and not (staging / name).exists()
-        ):
-            (staging / name).parent.mkdir(parents=True, exist_ok=True)
-            try:
-                os.link(path, staging / name, follow_symlinks=False)
-            except OSError:
-                shutil.copy2(path, staging / name, follow_symlinks=False)
+def _keep_others(target: Path, staging: Path, ours: set[str]) -> None:
+    for folder in target.rglob("*/"):
+        if folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir()):
+            (staging / folder.relative_to(target)).mkdir(parents=True, exist_ok=True)
+    for name in set(ownership.files_in(target)) - ours:
+        (staging / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            os.link(target / name, staging / name, follow_symlinks=False)
+        except OSError:
+            shutil.copy2(target / name, staging / name, follow_symlinks=False)
 
 
 def flush(folder: Path) -> None:

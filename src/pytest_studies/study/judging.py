@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from pytest_studies.errors import StudyError, nearest, wrong
-from pytest_studies.evidence import cells, manifest, publish, tables
+from pytest_studies.evidence import cells, exports, publish, tables
 from pytest_studies.evidence.reader import ReadOptions, read_table
 from pytest_studies.report import overview, terminal
 from pytest_studies.study import published
@@ -70,17 +70,18 @@ class Judged:
         )
 
     def write(self, folder: str | os.PathLike) -> None:
-        """Write the tables and `report.html`. Other files in the folder are left alone."""
-        folder = Path(folder)
-        if (folder / manifest.NAME).exists():
-            raise StudyError(f"{folder} holds the evidence of a run: choose another folder")
-        frames, page = self.judgement.tables, self.html()
-        for name in set(published.HASHED) - {primary.ROWS, properties.ROWS}:
-            if name in frames:
-                publish.write_text(folder / name, tables.text_of(frames[name]))
-            else:
-                (folder / name).unlink(missing_ok=True)
-        publish.write_text(folder / published.PAGE, page)
+        """Write the tables and `report.html`.
+
+        Other files in the folder are left alone. If one has the name of a table of ours, this
+        raises `StudyError` and writes nothing.
+        """
+        long = (primary.ROWS, properties.ROWS)
+        with exports.exporting(
+            Path(folder), lambda name: published.LAYOUT.names(name) and name not in long
+        ) as scratch:
+            for name in self.judgement.tables.keys() - set(long):
+                tables.write(self.judgement.tables[name], scratch / name)
+            publish.write_text(scratch / published.PAGE, self.html())
 
     def __repr__(self) -> str:
         return self.text()

@@ -10,6 +10,7 @@ import pandas as pd
 
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.evidence import manifest, tables
+from pytest_studies.evidence.ownership import Layout
 from pytest_studies.study import rowset
 from pytest_studies.study.model import Study
 from pytest_studies.study.rowset import RowSet
@@ -26,11 +27,7 @@ _KEYS = (
     *("slug", "design", "laws", "amendments", "history", "comparators", "runtime"),
     *("sha256", "reference_sha256", "study_module_sha256"),
 )
-
-
-def is_ours(name: str) -> bool:
-    """Whether a run writes this file. Any other file in the folder is left alone."""
-    return name in (*HASHED, PAGE, manifest.NAME)
+LAYOUT = Layout("study", HASHED, unhashed=(PAGE,), companions=("clause-binding*.csv",))
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ class Published:
         manifest.verify(study.evidence, found["sha256"])
         for name in HASHED:
             if name not in found["sha256"] and (study.evidence / name).exists():
-                raise StudyError(f"{name} is in the evidence, but not in {where}")
+                raise StudyError(f"{name} is in the evidence, but not in {where}: move it away")
         return cls(study, found)
 
     @property

@@ -113,7 +113,7 @@ def write(
             if not (target / PAGE).exists():
                 publish.write_text(target / PAGE, study_page.render(frames, reproduced.manifest))
             return False
-        with publish.replacing(target, published.is_ours) as staging:
+        with publish.replacing(target, published.LAYOUT) as staging:
             for path in scratch.iterdir():
                 shutil.move(path, staging)
             publish.write_text(staging / PAGE, study_page.render(frames, sealed))

@@ -34,7 +34,7 @@ from pytest_studies.study import (
     witness,
 )
 from pytest_studies.study.model import Study
-from pytest_studies.study.published import PAGE, WITNESSES, Published
+from pytest_studies.study.published import LAYOUT, PAGE, WITNESSES, Published
 from pytest_studies.study.remote import Remote
 from pytest_studies.study.rowset import RowSet
 from pytest_studies.verdicts import properties
@@ -67,6 +67,9 @@ class StudyRun:
             raise StudyError(
                 f"--study-out={options.out} is where the study publishes: choose another"
             )
+        if self.counts or (options.out and not options.smoke):
+            target = options.out / study.slug if options.out else study.evidence
+            self._once("claimed", lambda: len(LAYOUT.claim(target)))
         self.selection = carry.select(study, options, self.without)
         self.remote.survey(executor)
         self._fields = publishing.content(self.remote, manifest.runtime(study.folder))
@@ -82,8 +85,7 @@ class StudyRun:
 
     def _require_lawful(self) -> bool:
         entries = history.read(self.study)
-        last = manifest.require_replaceable(self.study.evidence, "study") or {}
-        history.require_intact(self.study, entries, last)
+        history.require_intact(self.study, entries, manifest.last(self.study.evidence))
         history.require_lawful(entries, history.entry(self.study, self.remote.laws, {}, []))
         return True
 
