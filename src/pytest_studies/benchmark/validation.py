@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from pytest_studies.benchmark import contract, raw_tables
 from pytest_studies.benchmark.analysis import Analysis
 from pytest_studies.benchmark.design import Design
@@ -25,8 +27,8 @@ class Stored:
     design: Design
 
     @classmethod
-    def open(cls, folder: Path) -> Stored:
-        recorded = manifest.read(folder, "benchmark")
+    def open(cls, folder: Path, *, older: bool = False) -> Stored:
+        recorded = manifest.read(folder, "benchmark", older=older)
         design = Design.of(recorded["design"])
         if missing := [name for name in contract.required(design) if not (folder / name).is_file()]:
             raise StudyError(
@@ -50,6 +52,10 @@ class Stored:
 
     def require_reproduced(self) -> None:
         """Every table that follows from the raw estimates is what they give again."""
+        # For numbers that cancel to nearly 0. It shrinks with the data, as squared errors do.
+        points = abs(self.results.fits[..., 0])
+        usual = np.median(points[points > 0]) if (points > 0).any() else 1
+        allowance = 1e-10 * min(usual, 1) ** 2
         for name, (header, lines) in MetricTables(self.analysis).tables():
             for number, (line, row) in enumerate(
                 itertools.zip_longest(lines, contract.read(self.folder, name)), 2
@@ -63,7 +69,7 @@ class Stored:
                 for column, value in zip(header, line, strict=True):
                     expected = "" if value is None else str(cells.from_text(contract.cell(value)))
                     if row.get(column) != expected and not cells.alike(
-                        str(row.get(column)), expected, 1e-10
+                        str(row.get(column)), expected, allowance
                     ):
                         raise StudyError(
                             f"line {number} of {name} has {column} = {row.get(column)!r}, but "

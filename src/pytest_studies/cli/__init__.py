@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from pytest_studies.cli import init, judge, listing, plan, report, stamp, validate
+from pytest_studies.cli import init, judge, listing, plan, report, stamp, upgrade, validate
 from pytest_studies.errors import StudyError
 
 BAD_INPUT = 2
@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = _Parser(prog="pytest-studies", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (init, listing, plan, judge, report, validate, stamp):
+    for module in (init, listing, plan, judge, report, validate, upgrade, stamp):
         name = module.__name__.rpartition(".")[2].removesuffix("ing")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

@@ -28,6 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--subject", metavar="NAME", help="the only implementation that gates")
     parser.add_argument("--properties", type=Path, metavar="FILE", help="rows of property cells")
     parser.add_argument("--truth", type=float, metavar="NUMBER", help="the truth of every row")
+    parser.add_argument(
+        "--comparison",
+        default="matching implementation",
+        metavar="KIND",
+        help="what the references are: 'matching implementation' (the default), "
+        "'different estimator' or 'related target'",
+    )
+    parser.add_argument(
+        "--tolerance", type=float, metavar="SES", help="how closely every sample must match"
+    )
     for name, (value, meaning) in _REPEATABLE.items():
         parser.add_argument(f"--{name}", action="append", default=[], metavar=value, help=meaning)
 
@@ -91,6 +101,8 @@ def run(given: argparse.Namespace) -> int:
         truth=given.truth,
         columns=_pairs("column", given.column),
         by=given.by,
+        comparison=given.comparison,
+        tolerance=given.tolerance,
         incomparable_se=given.incomparable_se,
         efficiency_bounds={k: _number("--efficiency-bound", v) for k, v in bounds.items()},
         read=_read_keys(given.read),

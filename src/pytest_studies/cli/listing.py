@@ -38,6 +38,8 @@ def _state(declared: Any) -> str:
         return f"invalid: {declared.error.splitlines()[0]}"
     try:
         recorded = manifest.read(declared.evidence)
+    except manifest.OlderFormat:
+        return "in an older format: run pytest-studies upgrade"
     except StudyError:
         return (
             "unreadable evidence" if (declared.evidence / manifest.NAME).exists() else "no evidence"

@@ -8,6 +8,7 @@ import importlib.metadata
 import json
 import os
 import platform
+import shlex
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -16,7 +17,7 @@ from typing import Any
 from pytest_studies.errors import StudyError, listed
 
 NAME = "manifest.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Manifest = dict[str, Any]
 
 
@@ -54,17 +55,28 @@ def sealed(kind: str, content: Mapping[str, Any]) -> Manifest:
     return {**manifest, "seal": digest_of(manifest)}
 
 
+def content(manifest: Manifest) -> dict[str, Any]:
+    """What was sealed."""
+    return {k: v for k, v in manifest.items() if k not in ("seal", "format_version", "kind")}
+
+
 def write(folder: Path, manifest: Manifest) -> None:
     text = json.dumps(manifest, indent=1, ensure_ascii=False, allow_nan=False)
-    (folder / NAME).write_text(text + "\n", encoding="utf-8")
+    temporary = folder / f".{NAME}.{os.getpid()}"
+    temporary.write_text(text + "\n", encoding="utf-8")
+    temporary.replace(folder / NAME)
 
 
 class NewerFormat(StudyError):
     """Evidence that this version can neither read nor safely replace."""
 
 
-def read(folder: Path, kind: str | None = None) -> Manifest:
-    """The manifest of some evidence, if it is as it was written."""
+class OlderFormat(StudyError):
+    """Evidence that `pytest-studies upgrade` must take to today's format."""
+
+
+def read(folder: Path, kind: str | None = None, *, older: bool = False) -> Manifest:
+    """The manifest of some evidence, if it is as it was written. `older` admits older formats."""
     path = folder / NAME
     try:
         manifest = json.loads(path.read_bytes())
@@ -78,10 +90,17 @@ def read(folder: Path, kind: str | None = None) -> Manifest:
             f"{shown(path)} has format_version {version}, which is newer than the "
             f"{FORMAT_VERSION} that this pytest-studies reads: upgrade pytest-studies"
         )
-    if version != FORMAT_VERSION or not is_sealed(manifest):
+    if version not in range(1, FORMAT_VERSION + 1) or not is_sealed(manifest):
         raise StudyError(f"{shown(path)} was edited after the run: its seal does not match")
     if kind not in (None, manifest["kind"]):
         raise StudyError(f"{shown(path)} is the manifest of a {manifest['kind']}, not of a {kind}")
+    if version != FORMAT_VERSION and not older:
+        raise OlderFormat(
+            f"{shown(folder)} has format {version}, and today's is {FORMAT_VERSION}. Judge its "
+            "stored rows again, which needs no refit and no R, and commit the result:\n"
+            f"pytest-studies upgrade {shlex.quote(shown(folder))}\n"
+            "Without a path, that upgrades all the evidence of the project."
+        )
     return manifest
 
 
@@ -107,7 +126,7 @@ def mended_by(advice: str) -> Iterator[None]:
     """Add to an error the step that mends it."""
     try:
         yield
-    except NewerFormat:
+    except (NewerFormat, OlderFormat):
         raise
     except StudyError as error:
         raise StudyError(f"{error}\n{advice}") from None
@@ -116,7 +135,7 @@ def mended_by(advice: str) -> Iterator[None]:
 def last(folder: Path) -> Manifest:
     """The manifest that a run would replace; empty if none can be read. A newer one is refused."""
     try:
-        return read(folder)
+        return read(folder, older=True)
     except NewerFormat:
         raise
     except StudyError:

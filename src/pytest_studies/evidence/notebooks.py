@@ -17,6 +17,7 @@ from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest, publish, sources
 
 KEY = "pytest_studies"
+_STAMP_VERSION = 1
 Notebook = dict[str, Any]
 
 
@@ -58,7 +59,7 @@ def is_stamped(path: Path) -> bool:
 def check(path: Path) -> None:
     notebook = _read(path)
     stamp = notebook["metadata"].get(KEY, {})
-    if stamp.get("format_version", 0) > manifest.FORMAT_VERSION:
+    if stamp.get("format_version", 0) > _STAMP_VERSION:
         raise manifest.NewerFormat(f"{path.name} has a newer stamp: upgrade pytest-studies")
     mend = f"Execute it again: pytest-studies stamp {shlex.quote(manifest.shown(path))}"
     if "gated" not in stamp:
@@ -109,7 +110,7 @@ def stamp(path: Path, timeout: int) -> None:
         cause = re.sub(r"\x1b\[[\d;]*m", "", str(error)).strip()
         raise StudyError(f"{path.name} did not run, and is unchanged: {cause}") from None
     notebook.metadata[KEY] = {
-        "format_version": manifest.FORMAT_VERSION,
+        "format_version": _STAMP_VERSION,
         "gated": _gated(notebook),
         "recorded": {"runtime": runtime, "source_sha256": _sources(notebook, folder)},
     }

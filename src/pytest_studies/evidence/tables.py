@@ -18,6 +18,13 @@ _TEXT = (
     *("property", "cell", "role", "label", "kind", "scenarios", "estimands", "error_type"),
     *("message", "charged_to", "reason"),
 )
+#: Measures without a unit that are rounding error, or its square root, where two methods agree.
+_NOISY = (
+    *("relative_precision", "relative_precision_mcse", "se_ratio_difference", "largest_gap"),
+    *("subject_calibration_excess", "calibration_excess_upper", "margin_utilization"),
+)
+#: Columns that show the size of the data's unit, or of its square.
+_YARDSTICKS = ("mse", "bias_margin", "mean_margin")
 
 
 def map_text(frame: pd.DataFrame, change: Callable[[object], object]) -> pd.DataFrame:
@@ -73,11 +80,12 @@ def difference(frame: pd.DataFrame, path: Path, ignore: Iterable[str] = ()) -> s
         return f"{path.name} has other columns: {', '.join(sorted(set(ours) ^ set(theirs)))}"
     if len(ours) != len(theirs):
         return f"{path.name} has {len(theirs)} rows where {len(ours)} are expected"
+    # Beside a relative allowance, a number that cancels to nearly 0 has one in its row's unit.
+    units = frame.filter(_YARDSTICKS).min(axis=1).clip(upper=1).fillna(0).to_numpy(float)
     for name in ours.columns.drop(list(ignore), errors="ignore"):
         for row in np.flatnonzero(ours[name] != theirs[name]):
             expected, found = ours[name].iloc[row], theirs[name].iloc[row]
-            # The allowance is for measures that are the square root of a rounding error.
-            if not alike(expected, found, 1e-5):
+            if not alike(expected, found, 1e-5 if name in _NOISY else 1e-9 * units[row]):
                 key = ", ".join(theirs.iloc[row, :3])
                 return f"{path.name} has {name} = {found!r} for ({key}), not {expected!r}"
     return None

@@ -64,6 +64,8 @@ def _no_loss(node: StudyNode, family: str) -> None:
 
 def _binding(node: StudyNode, family: str, clause: str) -> str | None:
     bindings = _bindings(node)
+    if not node.specimen.checks(family, clause):
+        pytest.skip("its cells give intervals alone, so it is not read")
     if not node.config.option.study_bind:
         bindings.require_bound(family, clause)
         return _near_misses(node)

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import pytest
 
 from pytest_studies.errors import StudyError
+from pytest_studies.evidence import manifest
 from pytest_studies.plugin.session import SESSION, StudySession
 
 _PACKAGE = Path(__file__).parents[1]
@@ -97,12 +98,20 @@ class Check(pytest.Item):
         try:
             note = self._check()
         except StudyError as error:
+            if isinstance(error, manifest.OlderFormat):
+                self._skip_unless_first_to_tell(str(error))
             failure = pytest.fail.Exception(str(error), pytrace=False)
         else:
             if isinstance(note, str):
                 self.declaration.studies.note(f"{self.declaration.slug}: {note}")
             return
         raise failure
+
+    def _skip_unless_first_to_tell(self, message: str) -> None:
+        """Whichever items were selected, and on whichever workers, one of them fails."""
+        board, name = self.declaration.studies.board(), manifest.digest_of(message)
+        if board.once(f"told-{name}", lambda: self.nodeid) != self.nodeid:
+            pytest.skip("the evidence needs pytest-studies upgrade")
 
     def _traceback_filter(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:
         """Start at the user's code, which is what `--pdb` lets through."""

@@ -90,7 +90,7 @@ class StudyNode(Declaration):
         yield from study.documents
         # A module that was deleted is in no walk, but the manifest remembers it.
         with contextlib.suppress(StudyError):
-            recorded = manifest.read(study.evidence, "study")
+            recorded = manifest.read(study.evidence, "study", older=True)
             for name in (*recorded["study_module_sha256"], *recorded["reference_sha256"]):
                 yield (study.folder / name).resolve()
 

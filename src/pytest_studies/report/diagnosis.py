@@ -9,12 +9,21 @@ from pytest_studies.verdicts.clauses import (
     Finding,
     replicates_needed,
 )
+from pytest_studies.verdicts.pair_statistics import CoverageCloseness
 from pytest_studies.verdicts.regions import FAIL, UNDECIDED
 from pytest_studies.verdicts.results import Verdict
 
+_NO_MATCH = (
+    "The two do not give the same answer on each sample. If they are not meant to, make the "
+    "comparison a 'different estimator'."
+)
 #: What a failed leg of a truth or paired test means, when it is too low and when too high.
 _MEANINGS = {
     "bias": ("The estimates are too low on average.", "The estimates are too high on average."),
+    "size": (
+        "The test hardly ever rejects. If that is meant, declare conservative=True.",
+        "The test rejects too often.",
+    ),
     "coverage": ("The intervals miss the truth too often.", ""),
     "over_coverage": (
         "",
@@ -25,30 +34,52 @@ _MEANINGS = {
         "The standard errors are too large for the spread of the estimates.",
     ),
     "similarity": ("The subject is below the reference.", "The subject is above the reference."),
+    "closeness": ("The subject's coverage is farther from nominal than the reference's.", ""),
+    "agreement": (_NO_MATCH, _NO_MATCH),
     "rmse": ("", "The subject is less accurate than the reference."),
     "calibration": ("", "The subject's standard errors are worse calibrated than the reference's."),
 }
 
 
+def requirement(margin: object, tolerance: object) -> str:
+    """Where a statistic must be, given its regions or their texts. Either may be absent."""
+    if margin and tolerance:
+        return f"{tolerance} (the tolerance), with all of its interval {margin} (the margin)"
+    return str(margin or f"{tolerance} (the tolerance)")
+
+
 def finding_text(finding: Finding, level: float) -> str:
-    """The clause, its measured interval and its margin."""
-    measure = finding.measure
+    """The clause, its measured interval, its margin and its tolerance."""
+    reading, head = finding.reading, f"{finding.name}: {finding.outcome}"
+    measure, needed = reading.measure, requirement(reading.margin, reading.tolerance)
     if not measure.finite:
-        found = (
-            f"the {finding.statistic.title} cannot be computed (its inputs are constant or absent)"
+        needs = finding.statistic.requires
+        return (
+            f"{head}: the {reading.title} must be {needed}, but cannot be computed without {needs}"
         )
-    else:
-        found = f"the {finding.statistic.title} is {measure.value:.4g}"
-        if measure.lower != measure.upper:
-            found += f" ({level * 100:g}% interval {measure.lower:.4g} to {measure.upper:.4g})"
-    return f"{finding.name}: {finding.outcome}: {found}, and must be {finding.region}"
+    found = f"the {reading.title} is {measure.value:.4g}"
+    if measure.lower != measure.upper:
+        found += f" ({level * 100:g}% interval {measure.lower:.4g} to {measure.upper:.4g})"
+    return f"{head}: {found}, and must be {needed}"
 
 
 def _meaning(finding: Finding) -> str:
-    if finding.outcome != FAIL or not finding.measure.finite:
+    reading = finding.reading
+    band = reading.tolerance or reading.margin
+    if finding.outcome != FAIL or not finding.measure.finite or band is None:
         return ""
-    too_high = finding.measure.value > finding.region.all_limits[-1]
-    return _MEANINGS.get(finding.name, ("", ""))[too_high]
+    name = "closeness" if isinstance(finding.statistic, CoverageCloseness) else finding.name
+    return _MEANINGS.get(name, ("", ""))[reading.measure.value > band.ends[1]]
+
+
+def _advice(red: list[Finding]) -> str:
+    needed = f"About {replicates_needed(red):,} replicates would"
+    if all(each.bands.tolerates(each.measure) for each in red):
+        return f"The interval straddles the margin. {needed} settle it, if the estimate stays put."
+    return (
+        "The value is outside the tolerance, though by less than the Monte Carlo error. "
+        f"{needed} show a fault, if it stays put."
+    )
 
 
 def _loss_text(finding: Finding) -> str:
@@ -74,13 +105,14 @@ def lines(verdict: Verdict, level: float) -> list[str]:
             f"  {loss.lost:,} of {loss.requested:,} replicates were lost, {within} the "
             f"{loss.allowed:,} that failure_bound={loss.bound:g} allows."
         )
+    if verdict.unconditional_coverage is not None:
+        text.append(
+            f"  With those as misses, the coverage is {verdict.unconditional_coverage:.4g}."
+        )
     for finding in red:
         text.append(f"  {finding_text(finding, level)}")
         text += [f"    {each}" for each in (_meaning(finding), _loss_text(finding)) if each]
     text += [f"  {cause[0].upper()}{cause[1:]}." for cause in verdict.causes]
-    if verdict.outcome == UNDECIDED and (needed := replicates_needed(red)):
-        text.append(
-            f"  The interval straddles the margin. About {needed:,} replicates would settle it, if "
-            "the estimate stays put."
-        )
+    if verdict.outcome == UNDECIDED and replicates_needed(red):
+        text.append(f"  {_advice(red)}")
     return text

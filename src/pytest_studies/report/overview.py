@@ -18,7 +18,14 @@ _LEGS = {"bias": "bias/SD", "coverage": "coverage", "se_ratio": "SE ratio"}
 def _value(finding: Finding | None) -> str:
     if finding is None:
         return ""
-    value = finding.measure.value
+    measure = finding.measure.estimate or finding.measure
+    below = measure.from_below
+    if below and measure.value < min(0.9, below.value / 1.02):
+        return f"{_number(measure.value)} (RMS {_number(below.value)})"
+    return _number(measure.value)
+
+
+def _number(value: float) -> str:
     return f"{value:.3f}" if not math.isfinite(value) or abs(value) < 1000 else f"{value:.3g}"
 
 
@@ -53,11 +60,12 @@ def _truth_table(truths: list[Verdict], paired: dict[tuple, Verdict]) -> Table:
             *place,
             *(_value(found.get(leg)) for leg in _LEGS),
             str(verdict.loss.lost or "") if verdict.loss else "",
+            "" if (share := verdict.unconditional_coverage) is None else f"{share:.3f}",
             verdict.outcome,
             *(each.route if each else "" for each in pairs),
         ]
         lines.append((verdict.passed and all(each.passed for each in pairs if each), row))
-    header = ["method", "scenario", "estimand", *_LEGS.values(), "lost", "truth"]
+    header = ["method", "scenario", "estimand", *_LEGS.values(), "lost", "coverage of all", "truth"]
     return _table([*header, *(f"vs {name}" for name in references)], lines)
 
 

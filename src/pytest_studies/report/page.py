@@ -58,7 +58,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class Gauge:
-    """An interval, drawn against the region in which it must lie."""
+    """An interval, drawn against its margin, and its point against its tolerance."""
 
     title: str
     value: float
@@ -69,10 +69,13 @@ class Gauge:
     region: str
     outcome: str
     ideal: float | None = None
+    #: Stretches in which the point must lie.
+    tolerated: Sequence[tuple[float, float]] = ()
 
     @functools.cached_property
     def _axis(self) -> tuple[float, float]:
-        marks = [self.lower, self.value, self.upper, self.ideal, *sum(map(tuple, self.bands), ())]
+        limits = [end for band in (*self.bands, *self.tolerated) for end in band]
+        marks = [self.lower, self.value, self.upper, self.ideal, *limits]
         finite = [mark for mark in marks if mark is not None and math.isfinite(mark)]
         low, high = min(finite, default=0), max(finite, default=1)
         padding = 0.2 * (high - low) or 1

@@ -11,7 +11,8 @@ from typing import Any
 import pandas as pd
 
 from pytest_studies.report.page import Card, Gauge, number
-from pytest_studies.verdicts.regions import PASS
+from pytest_studies.verdicts import agreement
+from pytest_studies.verdicts.regions import FAIL, PASS, Bands, Measure, at_least, at_most, worst
 from pytest_studies.verdicts.terms import item_name
 
 Row = Mapping[str, Any]
@@ -22,11 +23,11 @@ KINDS = {
     "property": ("properties.csv", ("property", "cell")),
 }
 _ROUTES = {
-    "superior": "The subject is no worse on any count, and its intervals cover more often.",
+    "superior": "The subject is no worse on any count, and its coverage is nearer to nominal.",
     "untargeted": "No estimate left its initial value, so agreement says nothing of targeting.",
     "unaccounted": "It passes on the shared replicates, but not in the worst case for those lost.",
-    "inferior": "The subject is less accurate, covers less or is worse calibrated.",
-    "different": "The two give different estimates on average.",
+    "inferior": "The subject is less accurate, worse calibrated, or farther from nominal coverage.",
+    "different": "The two give different answers.",
 }
 
 
@@ -60,56 +61,86 @@ def _bands(region: str) -> Iterator[tuple[float, float]]:
 
 
 def _gauge(
-    title: str, ends: object, region: str, outcome: str, ideal: float | None = None
+    title: str,
+    ends: object,
+    region: str,
+    outcome: str,
+    ideal: float | None = None,
+    tolerance: str = "",
 ) -> Gauge:
     value, lower, upper = (float(end) if present(end) else math.nan for end in ends)  # type: ignore[attr-defined]
-    return Gauge(title, value, lower, upper, list(_bands(region)), region, outcome, ideal)
+    text = f"{region}, the point {tolerance}" if region and tolerance else region or tolerance
+    margin, tolerated = list(_bands(region)), list(_bands(tolerance))
+    return Gauge(title, value, lower, upper, margin, text, outcome, ideal, tolerated)
 
 
 def _interval(row: Row, name: str, unit: float = 1) -> list[float]:
     return [row[name + end] / (unit or math.nan) for end in ("", "_ci_lower", "_ci_upper")]
 
 
-def _within(limits: Any) -> str:
-    return "within [{:g}, {:g}]".format(*limits)
+def _between(lower: float, upper: float) -> str:
+    """A band's text. Its upper end is missing for a conservative method."""
+    return f"within [{lower:.4g}, {upper:.4g}]" if present(upper) else f"at least {lower:.4g}"
+
+
+def _ratio_gauges(
+    row: Row, title: str, column: str, outcome: str, margin: Any, tolerance: Any = None
+) -> Iterator[Gauge]:
+    """One gauge or, where the SEs vary enough to matter, one for each side of the bands."""
+    mean, rms = _interval(row, column), _interval(row, f"rms_{column}")
+    if not rms[0] > 1.02 * mean[0] and (outcome == PASS or not rms[0] < 1):
+        tolerated = _between(*tolerance) if tolerance else ""
+        yield _gauge(title, mean, _between(*margin), outcome, 1, tolerated)
+        return
+    for name, ends, at, side in (
+        (f"RMS {title}", rms, 0, at_least),
+        (f"mean {title}", mean, 1, at_most),
+    ):
+        if present(margin[at]):
+            bands = Bands(side(margin[at]), side(tolerance[at]) if tolerance else None)
+            own = bands.outcome(Measure(ends[0], ends[1], ends[2], 0))
+            yield _gauge(name, ends, str(bands.margin), own, 1, str(bands.tolerance or ""))
 
 
 def _truth_gauges(row: Row, margins: Mapping[str, Any]) -> Iterator[Gauge]:
-    bias, sanity = margins["standardized_bias"], margins["se_ratio_sanity"]
-    two_sided = present(row["se_ratio_margin_upper"])
-    calibration = _within(margins["calibration_se_ratio"])
-    legs = {
-        "bias": ("bias in SDs", "bias", _within((-bias, bias)), 0),
-        "coverage": ("coverage", "coverage", f"at least {margins['coverage_floor']:g}", 1),
-        "se_ratio": (
-            "SE ratio",
-            "se_ratio",
-            _within(sanity) if two_sided else f"at least {sanity[0]:g}",
-            1,
-        ),
-        "se_calibration": ("SE calibration", "se_ratio", calibration, 1),
-        "coverage_calibration": (
-            "coverage calibration",
-            "coverage",
-            _within(margins["calibration_coverage"]),
-            None,
-        ),
-        "width_calibration": ("width calibration", "width_ratio", calibration, 1),
-    }
-    for leg, (title, column, region, ideal) in legs.items():
-        if present(outcome := row.get(f"{leg}_outcome")):
-            unit = row["bias_margin"] / bias if leg == "bias" else 1
-            yield _gauge(title, _interval(row, column, unit), region, str(outcome), ideal)
+    def ends(name: str) -> tuple[float, float]:
+        return row[f"{name}_lower"], row[f"{name}_upper"]
+
+    bias = margins["standardized_bias"]
+    in_sds = _interval(row, "bias", row["bias_margin"] / bias)
+    yield _gauge("bias in SDs", in_sds, _between(-bias, bias), row["bias_outcome"], 0)
+    if present(row["coverage_outcome"]):
+        outcome = worst(filter(present, (row["coverage_outcome"], row["over_coverage_outcome"])))
+        margin, tolerance = _between(row["coverage_floor"], math.nan), ends("coverage_tolerance")
+        coverage = _interval(row, "coverage")
+        yield _gauge("coverage", coverage, margin, outcome, 1, _between(*tolerance))
+    if present(outcome := row["se_ratio_outcome"]):
+        bands = ends("se_ratio_margin"), ends("se_ratio_tolerance")
+        yield from _ratio_gauges(row, "SE ratio", "se_ratio", outcome, *bands)
+    if present(outcome := row.get("coverage_calibration_outcome", "")):
+        band = _between(*margins["calibration_coverage"])
+        yield _gauge("coverage calibration", coverage, band, outcome)
+    for leg, title, column in (
+        ("se_calibration", "SE calibration", "se_ratio"),
+        ("width_calibration", "width calibration", "width_ratio"),
+    ):
+        if present(outcome := row.get(f"{leg}_outcome", "")):
+            yield from _ratio_gauges(row, title, column, outcome, margins["calibration_se_ratio"])
 
 
 def _paired_gauges(row: Row, margins: Mapping[str, Any]) -> Iterator[Gauge]:
     margin = margins["paired_difference"]
     unit = row["mean_margin"] / margin or math.nan
     ends = [row[name] / unit for name in ("mean_difference", "paired_ci_lower", "paired_ci_upper")]
-    yield _gauge("difference in SDs", ends, _within((-margin, margin)), row["similarity_outcome"])
+    yield _gauge("difference in SDs", ends, _between(-margin, margin), row["similarity_outcome"])
     one_sided = {
         "rmse": ("RMSE ratio", "rmse_ratio", "rmse_ratio_upper", 1),
-        "coverage": ("coverage difference", "coverage_difference", "coverage_difference_lower", 0),
+        "coverage": (
+            "coverage nearer nominal",
+            "coverage_closeness",
+            "coverage_closeness_lower",
+            0,
+        ),
         "calibration": (
             "excess miscalibration",
             "subject_calibration_excess",
@@ -120,27 +151,43 @@ def _paired_gauges(row: Row, margins: Mapping[str, Any]) -> Iterator[Gauge]:
     for leg, (title, point, bound, ideal) in one_sided.items():
         if present(outcome := row[f"{leg}_outcome"]):
             side = "least" if bound.endswith("lower") else "most"
-            region = f"at {side} {margins[f'{leg}_noninferiority']:g}"
+            region = f"at {side} {margins[f'{leg}_noninferiority']:.4g}"
             yield _gauge(
                 title, [row[point], *sorted([row[point], row[bound]])], region, outcome, ideal
             )
+    if present(row["agreement"]):
+        share, bands = _interval(row, "agreement"), agreement.SHARE.bands
+        outcome = bands.outcome(Measure(share[0], share[1], share[2], 0))
+        title = "samples that agree"
+        yield _gauge(title, share, str(bands.margin), outcome, 1, str(bands.tolerance))
+    if present(limit := row["largest_gap_margin"]):
+        outcome = PASS if row["largest_gap"] <= limit else FAIL
+        yield _gauge(
+            "largest gap in SEs", [row["largest_gap"]] * 3, f"at most {limit:g}", outcome, 0
+        )
 
 
 def _property_gauges(row: Row, margins: Mapping[str, Any]) -> Iterator[Gauge]:
     for clause in json.loads(row["clauses"]) if present(row["clauses"]) else ():
-        ends = [clause["value"], *clause["interval"]]
-        yield _gauge(clause["name"].replace("_", " "), ends, clause["region"], clause["outcome"])
+        title, ends = clause["name"].replace("_", " "), [clause["value"], *clause["interval"]]
+        yield _gauge(title, ends, clause["region"], clause["outcome"], None, clause["tolerance"])
 
 
 def remarks(row: Row) -> Iterator[str]:
     """What the gauges do not show."""
     if row.get("route") in _ROUTES:
         yield _ROUTES[row["route"]]
-    if present(row.get("over_covered")) and row["over_covered"]:
+    if row.get("over_coverage_outcome") == FAIL:
         yield "The intervals cover too often: they are too wide."
+    if present(row.get("coverage_outcome")) and not present(row.get("se_ratio_outcome", PASS)):
+        yield "It gives no standard error, so coverage decides, from both sides."
+    if present(row.get("agreement_outcome")) and row["agreement_outcome"] != PASS:
+        yield f"The two are farthest apart on replicate {int(row['worst_replicate'])}."
     if present(row["gate"]):
         lost = row.get("dropped_replications") or row.get("failed_replicates")
         yield f"{number(lost) + ' replicates' if lost else 'Replicates'} were lost: {row['gate']}."
+    if present(share := row.get("unconditional_coverage")):
+        yield f"Coverage is {share:.3f} with those as misses, and {row['coverage']:.3f} without."
     if present(row["replicates_needed"]):
         yield f"About {number(row['replicates_needed'])} replicates would settle what is undecided."
     if present(row.get("vacuous")):

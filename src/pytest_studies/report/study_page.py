@@ -35,7 +35,8 @@ _QUESTIONS = {
     "truth": "Is the bias small, do the intervals cover, and do the standard errors match the "
     "spread of the estimates?",
     "paired": "On the same samples, does the subject give the reference's estimates, and is it no "
-    "worse in accuracy, coverage and calibration? The last three have one-sided bounds.",
+    "worse in accuracy, coverage and calibration? Those three have one-sided bounds. A matching "
+    "implementation must also agree on each sample.",
     "property": "Does the estimator do what its theory claims? A control is built to be wrong, and "
     "passes when the test can tell.",
 }
@@ -106,9 +107,9 @@ class _Report:
     def _lead(self) -> Iterator[Block]:
         level = f"{100 * self.margins['confidence_level']:g}%"
         yield (
-            f"Each bar is a {level} Monte Carlo interval. It passes when all of it lies "
-            "in the green "
-            "band, and fails when none does. Otherwise it is undecided, which is red too."
+            f"Each bar is a {level} Monte Carlo interval. It passes when all of it lies in the "
+            "green margin, and its point in the darker tolerance, where there is one. It fails "
+            "when it is wholly outside either. Otherwise it is undecided, which is red too."
         )
         lines = list(self.manifest.get("notes", ()))
         if self.manifest["design"]["point_only"] and not lines:
@@ -125,6 +126,11 @@ class _Report:
             lines.append("This run was not published.")
         if "regeneration.json" in self.manifest.get("sha256", ()):
             lines.append("Some replicates were fitted again in a later run: see regeneration.json.")
+        if upgraded := self.manifest.get("upgraded"):
+            lines.append(
+                f"These rows were made under format {upgraded['from']}, and judged again without "
+                "a refit."
+            )
         carried = self.manifest.get("carried", {}).keys() - {"probed"}
         lines += [
             f"The rows of the {phase} were carried over from an earlier run."

@@ -26,8 +26,8 @@ EXPLANATIONS = {
     "nested-loop": (
         "Every scenario in turn. The steps below show which level of each factor it has."
     ),
-    "zip": "Each replicate's interval around the truth, ranked by how many standard errors it is "
-    "off. Orange ones miss, and should fill only the part above the dashed line.",
+    "zip": "Each replicate's interval around the truth, ranked by how far it is "
+    "off, for its width. Orange ones miss, and should fill only the part above the dashed line.",
     "bland-altman": "The subject less the reference on each sample, against their mean. The lines "
     "are the mean difference and 1.96 standard deviations on each side.",
     "rate": "The spread of the estimates and the mean standard error, against the sample size. The "
@@ -72,10 +72,14 @@ def _thinned(count: int) -> np.ndarray:
 def _zip(cell: pd.DataFrame, alpha: float, figure: Figure) -> None:
     truth = rows.numbers(cell, "truth")
     error = rows.numbers(cell, "inference_estimate") - scales.forward(truth, rows.scale_codes(cell))
-    order = np.argsort(abs(error) / rows.numbers(cell, "std_error"), kind="stable")[
-        _thinned(len(cell))
-    ]
-    lower, upper = ((rows.numbers(cell, end) - truth)[order] for end in ("ci_lower", "ci_upper"))
+    lower, upper = (rows.numbers(cell, end) - truth for end in ("ci_lower", "ci_upper"))
+    distance = abs(error) / rows.yardsticks(cell)
+    if cell["std_error"].isna().all():
+        # An interval given alone need not be symmetric, so it is ranked by its own ends.
+        distance = abs(lower + upper) / np.where(upper > lower, upper - lower, np.nan)
+    distance[np.isnan(distance) & (error == 0)] = 0
+    order = np.argsort(distance, kind="stable")[_thinned(len(cell))]
+    lower, upper = lower[order], upper[order]
     covered, centile = rows.numbers(cell, "covered")[order] == 1, np.linspace(0, 100, len(order))
     axes = figure.subplots()
     for chosen, shade in ((covered, "#9cc3de"), (~covered, RED)):
@@ -106,7 +110,8 @@ def _rate(ladder: pd.DataFrame, figure: Figure) -> None:
     axes = figure.subplots()
     axes.loglog(sizes, spread[0] * (sizes / sizes[0]) ** -0.5, "--", color=GREY)
     axes.loglog(sizes, spread, "o-", color=BLUE, markersize=4, label="empirical SD")
-    axes.loglog(sizes, rows.numbers(ladder, "mean_std_error"), "x", color=RED, label="mean SE")
+    if ladder["mean_std_error"].notna().any():
+        axes.loglog(sizes, rows.numbers(ladder, "mean_std_error"), "x", color=RED, label="mean SE")
     axes.minorticks_off()
     axes.set_xticks(sizes, [f"{size:,.0f}" for size in sizes])
     axes.set_yticks(spread, [f"{value:.2g}" for value in spread])

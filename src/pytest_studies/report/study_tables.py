@@ -17,9 +17,17 @@ _MEASURES = {
     "relative_se_error": "SE error (%)",
     "mse": "MSE",
     "coverage": "coverage",
+    "miss_below": "intervals below the truth",
+    "miss_above": "intervals above the truth",
+    "mean_width": "mean width",
     "bias_eliminated_coverage": "bias-eliminated coverage",
     "rejection_rate": "rejection rate",
     "relative_precision": "precision gain (%)",
+}
+#: Columns with no Monte Carlo error, by the measure that they follow.
+_BESIDE = {
+    "coverage": ("unconditional_coverage", "coverage, the lost as misses"),
+    "mean_width": ("median_width", "median width"),
 }
 
 
@@ -38,8 +46,8 @@ def _fixed(value: float) -> str:
 def _interval(gauge: Gauge) -> str:
     if not gauge.drawn:
         return "not computable"
-    ends = f" [{_fixed(gauge.lower)}, {_fixed(gauge.upper)}]" if gauge.lower != gauge.upper else ""
-    return _fixed(gauge.value) + ends
+    lower, upper = _fixed(gauge.lower), _fixed(gauge.upper)
+    return _fixed(gauge.value) + (f" [{lower}, {upper}]" if lower != upper else "")
 
 
 def _verdict_grid(
@@ -59,6 +67,8 @@ def _verdict_grid(
             }
         else:
             line |= {each.title: _interval(each) for each in card.gauges}
+        share = row.get("unconditional_coverage", "")
+        line["coverage, the lost as misses"] = _fixed(share) if study_cards.present(share) else ""
         lines.append({**line, "lost": row["gate"], "verdict": card.outcome})
     frame = pd.DataFrame(lines, dtype=object)
     return (
@@ -73,6 +83,8 @@ def _measures(summary: pd.DataFrame) -> Grid:
     for name, title in _MEASURES.items():
         pairs = zip(summary[name], summary[f"{name}_mcse"], strict=True)
         shown[title] = [number(v) and f"{number(v)} ({number(error, 2)})" for v, error in pairs]
+        if name in _BESIDE:
+            shown[_BESIDE[name][1]] = summary[_BESIDE[name][0]]
     return as_grid(shown)
 
 

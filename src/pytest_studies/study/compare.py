@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from pytest_studies.study.rowset import Part, RowSet
-from pytest_studies.verdicts import property_rows, rows, scales
+from pytest_studies.verdicts import property_rows, rows, scales, spreads
+from pytest_studies.verdicts.arms import WIDTH
 
 #: In standard errors. A rerun within this keeps the published tables.
 RERUN_TOLERANCE = 1e-6
@@ -60,11 +61,12 @@ def _part(stored: Part, fresh: Part, whole: Part, key: list[str], tolerance: flo
             continue
         before, after = rows.numbers(old, name), rows.numbers(new, name)
         with np.errstate(all="ignore"):
-            gap, scale = abs(after - before), np.maximum(abs(before), 1)
+            # Any other column may be in the data's units, or have none.
+            gap, scale = abs(after - before), np.maximum(abs(before), np.minimum(unit, 1))
             if name in _ON_REPORTED_SCALE:
                 on_scale = abs(scales.forward(after, codes) - scales.forward(before, codes))
                 gap = np.where(np.isnan(on_scale), gap, on_scale)
-            if name in (*_ON_REPORTED_SCALE, "inference_estimate", "std_error"):
+            if name in (*_ON_REPORTED_SCALE, "inference_estimate", "std_error", WIDTH):
                 scale = unit
             close = gap <= tolerance * scale + 1e-14 * abs(before)
         for row in np.flatnonzero(
@@ -78,10 +80,14 @@ def _part(stored: Part, fresh: Part, whole: Part, key: list[str], tolerance: flo
 
 
 def _units(frame: pd.DataFrame, whole: pd.DataFrame, key: list[str]) -> np.ndarray:
-    """Each row's standard error or, without one, the spread of its cell's estimates."""
-    se = rows.numbers(frame, "std_error")
-    if not np.isnan(se).any():
-        return se
-    spreads = whole.groupby(key, observed=True)["estimate"].std()
-    spread = spreads.reindex(pd.MultiIndex.from_frame(frame[key])).to_numpy()
-    return np.where(np.isnan(se), np.nan_to_num(spread), se)
+    """Each row's yardstick or, without one, the spread of its cell's estimates."""
+    unit = rows.yardsticks(frame)
+    if not np.isnan(unit).any():
+        return unit
+    on_scale = "inference_estimate" if "inference_estimate" in whole else "estimate"
+    by_cell = whole.groupby(key, observed=True)[on_scale]
+    spread = by_cell.agg(lambda cell: spreads.robust_sd(cell.to_numpy(float)))
+    own = spread.reindex(pd.MultiIndex.from_frame(frame[key])).to_numpy()
+    width = rows.numbers(frame, WIDTH)
+    fallback = np.where((width > 0) & np.isfinite(width), width, np.nan_to_num(own))
+    return np.where(np.isnan(unit), fallback, unit)

@@ -40,6 +40,8 @@ class Reference:
     comparison_overrides: Mapping[str, str] = field(default_factory=dict)
     unmatched: Sequence[str] | Mapping[str, str] = ()
     incomparable_se: Sequence[str] = ()
+    #: In SEs. Every sample of a matching implementation must then agree to it.
+    tolerance: float | None = None
     sources: Sequence[PathLike] = ()
     pending: str | None = None
     from_subject: bool = False

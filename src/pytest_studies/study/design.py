@@ -29,6 +29,8 @@ _NEUTRAL = {
         *("publication_policy", "red_cells", "amendments", "known_gaps", "document"),
         *("descriptions", "limitations", "comparator_survey"),
     },
+    "PyReference": {"tolerance"},
+    "RReference": {"tolerance"},
     "Cell": {"replicates", "verdict_replicates", "efficiency_bound", "power"},
 }
 
@@ -94,6 +96,7 @@ def _reference(study: Study, reference: Reference) -> Design:
         "comparison": reference.comparison,
         "comparison_overrides": reference.comparison_overrides,
         "incomparable_se": sorted(reference.incomparable_se),
+        "tolerance": None if reference.tolerance is None else float(reference.tolerance),
         "from_subject": reference.from_subject,
         **{name: getattr(reference, name) for name in ("packages", "args") if in_r},
     }
@@ -120,11 +123,16 @@ def _clause(clause: Clause) -> Design:
     selector = {
         field.name: getattr(clause, field.name)
         for field in dataclasses.fields(clause)
-        if field.kw_only and field.name != "option" and getattr(clause, field.name) != field.default
+        if field.kw_only
+        and field.name not in ("option", "ideal", "tolerance")
+        and getattr(clause, field.name) != field.default
     }
-    parts = clause.region.parts or [clause.region]
-    regions = [[part.kind, *part.limits] for part in parts]
-    return {"statistic": repr(clause.statistic), "region": regions, **selector}
+    bands = {
+        name: [[part.kind, *part.limits] for part in band.parts or [band]]
+        for name in ("region", "tolerance")
+        if (band := getattr(clause, name))
+    }
+    return {"statistic": repr(clause.statistic), **bands, **selector}
 
 
 @dataclass(frozen=True)
@@ -147,7 +155,10 @@ def _same(before: Any, after: Any) -> bool:
         return len(before) == len(after) and all(map(_same, before, after))
     if isinstance(before, float) and isinstance(after, float):
         # A truth that is computed can differ in its last bits from one machine to another.
-        return math.isclose(before, after, rel_tol=1e-10, abs_tol=1e-15)
+        # A zero is then what cancellation leaves: a multiple of a power of two, which a truth
+        # that is merely small is not.
+        cancelled = all(abs(each) < 1e-15 and each % 2**-70 == 0 for each in (before, after))
+        return cancelled or math.isclose(before, after, rel_tol=1e-10)
     return bool(before == after)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest, publish
-from pytest_studies.study import design, laws
+from pytest_studies.study import design, format_1, laws
 from pytest_studies.study.design import ABSENT, Change, Design
 from pytest_studies.study.model import Study
 from pytest_studies.verdicts.regions import PASS
@@ -19,6 +19,8 @@ from pytest_studies.verdicts.terms import MATCHING
 
 Entry = dict[str, Any]
 _KEYS = {"date", "design", "laws", "amendments", "verdicts", "failures"}
+#: The first line after those of format 1 also has its design in their terms, to compare with.
+_AS_FORMAT_1 = "design_as_format_1"
 _TIGHTER_WHEN_HIGHER = ("confidence_level", "coverage_floor", "coverage_noninferiority")
 _NEVER_TIGHTER = ("alpha", "bootstrap_replicates")
 _TIGHT_SETTING = {
@@ -33,7 +35,10 @@ def entry(
     study: Study, found: Mapping[str, list], verdicts: Mapping[str, str], failures: Sequence[str]
 ) -> Entry:
     """A line of history. `failures` names the implementations that lost replicates."""
+    earlier = read(study)
+    follows_format_1 = bool(earlier) and format_1.is_of(earlier[-1]["design"])
     return {
+        **({_AS_FORMAT_1: format_1.describe(study)} if follows_format_1 else {}),
         "date": datetime.date.today().isoformat(),
         "design": design.describe(study),
         "laws": dict(found),
@@ -80,7 +85,7 @@ def record(study: Study, new: Entry) -> list[Entry]:
     """Add a line, unless it repeats the last one, and return the whole history."""
     entries = read(study)
     last = entries[-1] if entries else None
-    if last and not changes(last, new):
+    if last and _AS_FORMAT_1 not in new and not changes(last, new):
         if all(last[key] == new[key] for key in ("amendments", "verdicts", "failures")):
             return entries
     lines = (json.dumps(each, ensure_ascii=False, sort_keys=True) for each in [*entries, new])
@@ -90,7 +95,7 @@ def record(study: Study, new: Entry) -> list[Entry]:
 
 def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Change]:
     """How the design and the laws differ. A new seed or size explains new samples already."""
-    found = design.differences(before["design"], after["design"])
+    found = design.differences(before["design"], after.get(_AS_FORMAT_1, after["design"]))
     if any(change.path == ("seed",) for change in found):
         return found
     resized = {change.path[1] for change in found if change.path[2:] == ("n",)}
@@ -125,7 +130,12 @@ def _is_free(change: Change, earlier: Design) -> bool:
             return set(after) <= set(before)
         case ("references", _, "comparison", *_) | ("references", _, "comparison_overrides", _):
             return bool(after == MATCHING)
-        case ("rules", _, "clauses", _, "region"):
+        case ("references", _, "tolerance"):
+            # Declaring one lifts the default rules, which may have been the stricter.
+            return None not in (before, after) and after < before
+        case ("rules", _, "clauses", _, "tolerance") if ABSENT in (before, after):
+            return bool(before == ABSENT)
+        case ("rules", _, "clauses", _, "region" | "tolerance"):
             return all(any(_inside(new, old) for old in before) for new in after)
         case ("rules", _, "group"):
             return bool(after == "family")

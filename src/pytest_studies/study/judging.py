@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from pytest_studies.errors import StudyError, nearest, wrong
+from pytest_studies.errors import StudyError, nearest, one_of, wrong
 from pytest_studies.evidence import cells, exports, publish, tables
 from pytest_studies.evidence.reader import ReadOptions, read_table
 from pytest_studies.report import overview, terminal
@@ -21,7 +21,13 @@ from pytest_studies.study import published
 from pytest_studies.verdicts import outside, primary, properties
 from pytest_studies.verdicts.margins import Margins
 from pytest_studies.verdicts.results import Judgement
-from pytest_studies.verdicts.terms import Comparison, Terms
+from pytest_studies.verdicts.terms import (
+    COMPARISON_KINDS,
+    MATCHING,
+    Comparison,
+    Terms,
+    check_tolerance,
+)
 
 Source: TypeAlias = pd.DataFrame | str | os.PathLike
 _FLAGS = ("covered", "rejected")
@@ -100,6 +106,8 @@ def judge(
     truth: float | None = None,
     columns: Mapping[str, str] | None = None,
     by: str | Sequence[str] = (),
+    comparison: str = MATCHING,
+    tolerance: float | None = None,
     incomparable_se: str | Sequence[str] = (),
     efficiency_bounds: Mapping[str, float] | None = None,
     margins: Margins | None = None,
@@ -107,7 +115,8 @@ def judge(
 ) -> Judged:
     """Judge a table with one row for each replicate: a DataFrame, or the path of a file.
 
-    Without a `subject` every implementation gates. `columns` maps our column names to the
+    Without a `subject` every implementation gates. `comparison` and `tolerance` are those of a
+    study's reference, and hold for all the `references`. `columns` maps our column names to the
     table's, and `by` names columns that make up the scenario. `read` settles an ambiguous file.
     A missing or invalid row makes its cell red. Raises `StudyError` for a malformed table.
     """
@@ -115,8 +124,10 @@ def judge(
     incomparable = _several(incomparable_se)
     if margins is not None and not isinstance(margins, Margins):
         raise wrong("margins", margins, "a Margins")
-    if incomparable and not references:
-        raise StudyError("an incomparable standard error needs a reference")
+    one_of("comparison", comparison, COMPARISON_KINDS)
+    check_tolerance("tolerance", tolerance, [comparison])
+    if not references and (incomparable or tolerance is not None or comparison != MATCHING):
+        raise StudyError("a comparison, a tolerance or an incomparable SE needs a reference")
     if efficiency_bounds and properties is None:
         raise StudyError("an efficiency bound needs a table of properties")
     frame = _read(table, columns, by, read or {}, notes, with_truth=truth is None)
@@ -126,7 +137,8 @@ def judge(
             margins=margins or Margins(),
             subject=None if subject is None else str(subject),
             comparisons=tuple(
-                Comparison(name, incomparable_se=incomparable) for name in _several(references)
+                Comparison(name, comparison, {}, incomparable, tolerance)
+                for name in _several(references)
             ),
             point_only=not outside.has_inference(frame),
         )

@@ -91,7 +91,13 @@ class Study:
             seed=int(record.seed),
             subject=record.subject,
             comparisons=tuple(
-                Comparison(r.name, r.comparison, r.comparison_overrides, tuple(r.incomparable_se))
+                Comparison(
+                    r.name,
+                    r.comparison,
+                    r.comparison_overrides,
+                    tuple(r.incomparable_se),
+                    r.tolerance,
+                )
                 for r in self.references
                 if r.name not in without
             ),
@@ -107,8 +113,9 @@ class Study:
 
     @cached_property
     def plan(self) -> Plan:
-        rows = [self._row(cell) for cell in self.record.cells]
-        return plan.resolve(rows, self.record.rules, self.record.margins)
+        record = self.record
+        rows = [self._row(cell) for cell in record.cells]
+        return plan.resolve(rows, record.rules, record.margins, conservative=record.conservative)
 
     def _row(self, cell: Cell) -> Row:
         label, kind = plan.label_and_kind(cell.name)

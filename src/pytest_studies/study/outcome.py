@@ -10,6 +10,7 @@ from pytest_studies.runtime.runner import Result
 from pytest_studies.study import fitting
 from pytest_studies.study.model import Study
 from pytest_studies.study.rowset import Record, RowSet
+from pytest_studies.verdicts import agreement
 from pytest_studies.verdicts.results import Judgement, Verdict
 
 _MOST_MESSAGES = 4
@@ -43,7 +44,8 @@ def explain(study: Study, verdict: Verdict, records: Sequence[Record]) -> str:
             if each["replicate"] == replicate and source in str(each["scenarios"]).split(";")
         ]
         lines += [f"  {_record_text(each)}" for each in lost[:2]]
-        which = "a lost" if lost else "the most extreme"
+        disagrees = any(each.name == agreement.NAME and not each.holds for each in verdict.findings)
+        which = "a lost" if lost else "the worst" if disagrees else "the most extreme"
         lines.append(
             f"  Replay {which} replicate: {fitting.replay_command(study, place, replicate)}"
         )

@@ -12,9 +12,10 @@ from pytest_studies.report.durations import duration
 from pytest_studies.runtime.process import FitProcess, Interrupted
 from pytest_studies.study.model import Study
 from pytest_studies.study.remote import Remote
-from pytest_studies.verdicts import paired, planner, truth
+from pytest_studies.verdicts import agreement, paired, planner, truth
 from pytest_studies.verdicts.clauses import Clause
 from pytest_studies.verdicts.margins import Margins
+from pytest_studies.verdicts.terms import MATCHING
 
 TARGET = 0.95
 _TIMED = 6
@@ -42,9 +43,11 @@ class Planned:
 def planned(study: Study) -> list[Planned]:
     record, terms = study.record, study.terms()
     kinds = [kind for kind, _ in study.verdict_keys]
+    matching = any(MATCHING in (each.kind, *each.overrides.values()) for each in terms.comparisons)
+    paired_legs = paired.legs(terms, True) + [agreement.SHARE] * matching
     groups = [
         Planned(f"{kind} tests", kinds.count(kind), int(record.replicates), legs, record.margins)
-        for kind, legs in (("truth", truth.legs(terms)), ("paired", paired.legs(terms, True)))
+        for kind, legs in (("truth", truth.legs(terms)), ("paired", paired_legs))
         if kind in kinds
     ]
     for key in study.plan.groups:

@@ -38,8 +38,8 @@ class Published:
     manifest: manifest.Manifest
 
     @classmethod
-    def open(cls, study: Study) -> Published:
-        found = manifest.read(study.evidence, "study")
+    def open(cls, study: Study, *, older: bool = False) -> Published:
+        found = manifest.read(study.evidence, "study", older=older)
         where = manifest.shown(study.evidence / manifest.NAME)
         lacking = [key for key in _KEYS if key not in found]
         lacking = lacking or [name for name in ALWAYS if name not in found["sha256"]]

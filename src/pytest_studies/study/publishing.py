@@ -22,7 +22,7 @@ from pytest_studies.study.published import PAGE, REGENERATION, Published
 from pytest_studies.study.remote import Remote
 
 #: Columns that can flip on the last bit of a float, when candidates tie or a search halves.
-UNSTEADY = ("worst_candidate", "tipping_point", "replicates_needed")
+UNSTEADY = ("worst_candidate", "tipping_point", "replicates_needed", "worst_replicate")
 
 
 def content(remote: Remote, runtime: Mapping[str, Any]) -> dict[str, Any]:

@@ -29,6 +29,7 @@ _RESERVED = (
     *FIELDS,
     *("implementation", "scenario", "n", "inference_estimate", "inference_scale", "property"),
     *("cell", "role", "requested_replicates", "failed_replicates", "label", "kind", "error"),
+    "implied_se",
 )
 _MOST_EXTRAS = 100
 

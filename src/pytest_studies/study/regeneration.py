@@ -69,10 +69,23 @@ def describe(
     }
 
 
+def upgraded(old: Published, found: RowSet, new: dict[str, Any]) -> tuple[list, dict[str, Any]]:
+    """The records with one more, for an upgrade: it refits nothing, and changes the tables."""
+    record = {
+        "baseline": {"manifest": old.manifest},
+        "selection": {"reason": "The rows were judged again, in a newer format.", "replicates": {}},
+        "replacement": _content(RowSet()),
+        **dict.fromkeys(("inherited", "combined"), _content(found)),
+        "final_sha256": dict(new["sha256"]),
+    }
+    return [*earlier(old), record], new
+
+
 def verify(published: Published) -> None:
     """Refuse a record that does not lead from its baseline to the rows that are published."""
     records, study = earlier(published), published.study
     hashes = {k: v for k, v in published.manifest["sha256"].items() if k != REGENERATION}
+    later = published.manifest
     for number, record in reversed(list(enumerate(records, 1))):
         where = f"regeneration {number} of {REGENERATION}"
         if lacking := [part for part in _PARTS if part not in record]:
@@ -80,9 +93,12 @@ def verify(published: Published) -> None:
         baseline = record["baseline"]["manifest"]
         if record["final_sha256"] != hashes:
             raise StudyError(f"{where} ends in other tables than those that followed it")
-        if not manifest.is_sealed(baseline) or baseline["design"] != published.manifest["design"]:
+        is_upgrade = baseline.get("format_version") != later["format_version"]
+        if not manifest.is_sealed(baseline) or not (
+            is_upgrade or baseline["design"] == later["design"]
+        ):
             raise StudyError(f"{where} has a baseline that was edited, or has another design")
-        hashes = {k: v for k, v in baseline["sha256"].items() if k != REGENERATION}
+        later, hashes = baseline, {k: v for k, v in baseline["sha256"].items() if k != REGENERATION}
     if records:
         selection = Selection(study)
         for name, ranges in records[-1]["selection"]["replicates"].items():

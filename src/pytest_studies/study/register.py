@@ -13,7 +13,7 @@ from pytest_studies.verdicts.regions import PASS
 
 def _verdicts(study: Study) -> dict[str, str] | None:
     try:
-        return manifest.read(study.evidence, "study")["verdicts"]
+        return manifest.read(study.evidence, "study", older=True)["verdicts"]
     except StudyError:
         return None
 

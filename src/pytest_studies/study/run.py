@@ -247,10 +247,6 @@ class StudyRun:
         baseline = self._baseline
         assert baseline
         record = regeneration.describe(baseline, self.selection, self.options, found, run)
-        original = {
-            k: v
-            for k, v in baseline.manifest.items()
-            if k not in ("seal", "format_version", "kind")
-        }
+        original = manifest.content(baseline.manifest)
         updated = {key: run[key] for key in ("history", "verdicts", "amendments", "amended_after")}
         return [*regeneration.earlier(baseline), record], original | updated

@@ -19,7 +19,7 @@ from pytest_studies.study.declare import (
     StudyRecord,
 )
 from pytest_studies.verdicts.margins import Margins
-from pytest_studies.verdicts.terms import COMPARISON_KINDS
+from pytest_studies.verdicts.terms import COMPARISON_KINDS, check_tolerance
 
 MOST_REPLICATES = 10_000_000
 _MOST_N = 10**12
@@ -146,6 +146,8 @@ def _check_reference(field: str, reference: Reference, record: StudyRecord) -> N
         one_of(f"{overrides}[{key!r}]", kind, COMPARISON_KINDS)
     for name in _list_of(f"{field}.incomparable_se", reference.incomparable_se, str):
         _known(f"{field}.incomparable_se", name, {estimand for _, estimand in cells})
+    kinds = [reference.comparison, *reference.comparison_overrides.values()]
+    check_tolerance(f"{field}.tolerance", reference.tolerance, kinds)
     if not isinstance(reference.unmatched, Mapping | str):
         _list_of(f"{field}.unmatched", reference.unmatched, str)
     _list_of(f"{field}.sources", reference.sources, _PATHS, "a path")

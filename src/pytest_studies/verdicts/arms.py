@@ -12,6 +12,7 @@ import numpy as np
 ERROR = "error"  # on the inference scale
 DEVIATION = "deviation"  # estimate less truth, on the reported scale
 SE = "std_error"
+#: An interval's width over twice its critical value. It is read as a width, never as an SE.
 WIDTH = "implied_se"
 COVERED = "covered"
 REJECTED = "rejected"
@@ -42,6 +43,10 @@ class Arm:
     def __getitem__(self, name: str) -> np.ndarray:
         """A column. One that the cell lacks is all NaN, so a clause that reads it fails."""
         return self.columns[name] if name in self.columns else np.full(len(self), np.nan)
+
+    @property
+    def gives_intervals_alone(self) -> bool:
+        return bool(np.isnan(self[SE]).all() and not np.isnan(self[WIDTH]).all())
 
     @property
     def requested(self) -> int:

@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 
 from pytest_studies.errors import one_of
-from pytest_studies.verdicts import fills, intervals
+from pytest_studies.verdicts import fills, intervals, spreads
 from pytest_studies.verdicts.arms import COVERED, ERROR, REJECTED, SE, WIDTH, Arm, extra
+from pytest_studies.verdicts.bootstrap import Moments
 from pytest_studies.verdicts.fills import Candidate
 from pytest_studies.verdicts.regions import Measure
 from pytest_studies.verdicts.statistic import Context, Statistic
 
+_SES = "standard errors, and estimates that are not all the same"
+
 
 def sd(arm: Arm, column: str = ERROR) -> np.float64:
-    """A column's standard deviation; exactly 0 for a constant, whatever the rounding."""
-    values = arm[column]
-    return np.float64(0) if values.min() == values.max() else values.std(ddof=1)
+    return spreads.sd(arm[column])
+
+
+def robust_sd(arm: Arm, column: str = ERROR) -> np.float64:
+    """The SD that scales a margin."""
+    return spreads.robust_sd(arm[column])
 
 
 def se_ratio(arm: Arm) -> float:
@@ -29,7 +35,10 @@ def se_ratio(arm: Arm) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class Bias(Statistic):
-    """S1: the mean error (or mean of an extra `column`) in SDs, with its Student interval."""
+    """S1: the mean error (or mean of an extra `column`) in SDs, with its Student interval.
+
+    The SD is at most 2 IQR / 1.349, so that a few diverged fits cannot excuse a bias.
+    """
 
     id = "S1"
     tier = "exact"
@@ -41,11 +50,17 @@ class Bias(Statistic):
         noun = f"mean {self.column}" if self.column else "bias"
         return f"standardized {noun}" if self.standardized else noun
 
+    def tier_on(self, arms: Sequence[Arm]) -> str:
+        """The candidates reach the extremes of the mean and the SD, but not those of the IQR."""
+        largest = max(sd(arm) for _, (arm,) in self.candidates(arms, 0))
+        binds = spreads.sd_always_binds(arms[0][ERROR], len(arms[0].lost), float(largest))
+        return self.tier if binds or not self.standardized else "enumerated"
+
     def view(self, arms: Sequence[Arm]) -> Sequence[Arm]:
         return [arms[0].reading(ERROR, extra(self.column))] if self.column else arms
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
-        unit = sd(arms[0]) if self.standardized else 1.0
+        unit = robust_sd(arms[0]) if self.standardized else 1.0
         return intervals.student(arms[0][ERROR], context.level, unit)
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
@@ -82,6 +97,10 @@ class Coverage(Rate):
     def title(self) -> str:
         return "coverage"
 
+    @property
+    def requires(self) -> str:
+        return "intervals"
+
 
 @dataclass(frozen=True)
 class RejectionRate(Rate):
@@ -89,6 +108,7 @@ class RejectionRate(Rate):
 
     id = "S3"
     indicator = REJECTED
+    safe_when_low = True
 
     @property
     def title(self) -> str:
@@ -100,7 +120,8 @@ class OverCoverage(Statistic):
     """The coverage that can be held against a method for being too high.
 
     That is the lower end of its exact interval. Where the median implied SE exceeds twice the
-    errors' SD it is the coverage itself, which catches wide intervals in a small study.
+    errors' SD it is the coverage itself, which catches wide intervals in a small study. A
+    tolerance always reads the coverage itself.
     """
 
     id = "S2"
@@ -109,38 +130,71 @@ class OverCoverage(Statistic):
     def title(self) -> str:
         return "demonstrated coverage"
 
+    @property
+    def other_title(self) -> str:
+        return "coverage"
+
+    @property
+    def requires(self) -> str:
+        return "intervals"
+
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         (arm,) = arms
         rate = Coverage().measure(arms, context)
-        wide = np.median(arm[WIDTH]) > 2 * sd(arm)
-        return Measure.point(rate.value if wide else rate.lower, len(arm))
+        wide = np.median(arm[WIDTH]) > 2 * robust_sd(arm)
+        return replace(Measure.point(rate.value if wide else rate.lower, len(arm)), estimate=rate)
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
         worst = {COVERED: 1.0, WIDTH: arms[0][WIDTH].max(), ERROR: arms[0][ERROR].mean()}
         return [("all covered, at the mean, as wide as the widest", (arms[0].completed(worst),))]
 
 
-@dataclass(frozen=True)
-class SERatioPoint(Statistic):
-    """S4: the mean standard error over the errors' SD, without an interval."""
-
-    id = "S4"
-    tier = "exact"
+@dataclass(frozen=True, kw_only=True)
+class _SERatio(Statistic):
+    #: Whether lower limits read the root mean square SE. Where the SE varies from sample to
+    #: sample, even an exact one has a mean below the errors' SD.
+    rms_from_below: bool = False
 
     @property
     def title(self) -> str:
         return "SE ratio"
 
+    @property
+    def other_title(self) -> str:
+        return f"root mean square {self.title}"
+
+    @property
+    def requires(self) -> str:
+        return _SES
+
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
-        return Measure.point(se_ratio(arms[0]), len(arms[0]))
+        (moments,) = (
+            context.bootstrap.moments(arms) if self.resampled else map(Moments.unresampled, arms)
+        )
+        below = moments.studentized("rms", -1, context.level) if self.rms_from_below else None
+        return replace(moments.studentized("mean", -1, context.level), from_below=below)
+
+    def point(self, arms: Sequence[Arm]) -> float:
+        return se_ratio(arms[0])
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
         return fills.crossed(arms, lambda arm: fills.errors_and_ses(arm, widen))
 
 
 @dataclass(frozen=True, kw_only=True)
-class SERatio(Statistic):
-    """S5: the SE ratio with its studentized interval; of the intervals' implied SE if `implied`."""
+class SERatioPoint(_SERatio):
+    """S4: the mean SE over the errors' SD, with a delta-method interval around that point.
+
+    It needs no resamples, so it is quicker than `SERatio`, and rougher under heavy tails.
+    """
+
+    id = "S4"
+    tier = "point exact, interval enumerated"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SERatio(_SERatio):
+    """S5: the SE ratio with its studentized interval; of the intervals' widths if `implied`."""
 
     id = "S5"
     resampled = True
@@ -152,15 +206,6 @@ class SERatio(Statistic):
 
     def view(self, arms: Sequence[Arm]) -> Sequence[Arm]:
         return [arms[0].reading(SE, WIDTH)] if self.implied else arms
-
-    def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
-        return context.bootstrap.moments(arms)[0].studentized(1, -1, context.level)
-
-    def point(self, arms: Sequence[Arm]) -> float:
-        return se_ratio(arms[0])
-
-    def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
-        return fills.crossed(arms, lambda arm: fills.errors_and_ses(arm, widen))
 
 
 @dataclass(frozen=True)
@@ -178,10 +223,14 @@ class Efficiency(Statistic):
     def title(self) -> str:
         return f"{self.of} efficiency ratio"
 
+    @property
+    def requires(self) -> str:
+        return f"an efficiency bound, {_SES}"
+
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         factor = math.sqrt(arms[0].n) / (arms[0].efficiency_bound or math.nan)
-        a, b = (0, 1) if self.of == "empirical" else (1, 0)
-        return context.bootstrap.moments(arms)[0].studentized(a, b, context.level, factor)
+        se, b = (None, 1) if self.of == "empirical" else ("mean", 0)
+        return context.bootstrap.moments(arms)[0].studentized(se, b, context.level, factor)
 
     def point(self, arms: Sequence[Arm]) -> float:
         return sd(arms[0]) if self.of == "empirical" else arms[0][SE].mean()
@@ -192,7 +241,11 @@ class Efficiency(Statistic):
 
 @dataclass(frozen=True)
 class ColumnMean(Statistic):
-    """S10: the mean of an extra column. A `share` lies in [0, 1], which bounds a lost value."""
+    """S10: the mean of an extra column, with Student's interval.
+
+    A `share` lies in [0, 1], which bounds a lost value, and has an interval that holds however
+    skewed it is. A column of zeros and ones has the exact interval of a rate.
+    """
 
     id = "S10"
     tier = "exact"
@@ -211,13 +264,29 @@ class ColumnMean(Statistic):
     def ranged_column(self) -> str:
         return extra(self.column)
 
+    @property
+    def requires(self) -> str:
+        return f"the extra column {self.column!r}" + ", with values from 0 to 1" * self.share
+
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
-        return Measure.point(arms[0][extra(self.column)].mean(), len(arms[0]))
+        values = arms[0][extra(self.column)]
+        if _is_indicator(values):
+            return intervals.exact_rate(values.sum(), len(values), context.level)
+        if not self.share:
+            return intervals.student(values, context.level)
+        if ((values >= 0) & (values <= 1)).all():
+            return intervals.bounded_mean(values, context.level)
+        return Measure.point(math.nan, len(values))
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
         column = extra(self.column)
-        ends = (0.0, 1.0) if self.share else fills.value_range(arms[0][column], widen)
-        return [(f"all at {end:.4g}", (arms[0].completed({column: end}),)) for end in ends]
+        if self.share or _is_indicator(arms[0][column]):
+            return [(f"all at {end}", (arms[0].completed({column: end}),)) for end in (0, 1)]
+        return fills.crossed(arms, lambda arm: fills.errors(arm, widen, column))
+
+
+def _is_indicator(values: np.ndarray) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
 
 
 @dataclass(frozen=True)
@@ -231,6 +300,10 @@ class ColumnMaximum(Statistic):
     def title(self) -> str:
         return f"largest absolute {self.column}"
 
+    @property
+    def requires(self) -> str:
+        return f"the extra column {self.column!r}"
+
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         return Measure.point(float(abs(arms[0][extra(self.column)]).max()), len(arms[0]))
 
@@ -240,7 +313,8 @@ class Custom(Statistic):
     """A study's own statistic of one cell. It has no candidates, so any loss is red.
 
     `function` takes a dict of arrays (`error`, `std_error`, `covered`, `rejected` and the extra
-    columns), and returns a number or (value, lower, upper).
+    columns), and returns (value, lower, upper), or a bare number for an identity that no luck can
+    satisfy.
     """
 
     id = "custom"

@@ -7,12 +7,12 @@ from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 
 from pytest_studies.errors import StudyError, listed, nearest, one_of, wrong
+from pytest_studies.verdicts import truth
 from pytest_studies.verdicts.cell_statistics import (
     Bias,
     ColumnMaximum,
     Coverage,
     Efficiency,
-    OverCoverage,
     RejectionRate,
     SERatio,
     SERatioPoint,
@@ -84,21 +84,33 @@ def default_rules(margins: Margins) -> dict[str, Rule]:
     low_end, high_end = margins.calibration_se_ratio
     equivalent = Clause("bias_equivalent", Bias(), within(-bias, bias))
     discriminated = control("bias_discriminated", Bias(), outside(-bias, bias))
-    covers = Clause("coverage_floor", Coverage(), at_least(margins.coverage_floor))
-    floor = [
-        covers,
-        Clause("over_coverage", OverCoverage(), at_most(margins.over_coverage_ceiling)),
-    ]
-    sane = Clause("se_sane", SERatioPoint(), within(*margins.se_ratio_sanity))
+    covers, not_too_often = truth.coverage_clauses(margins)
+    covers = replace(covers, name="coverage_floor")
+    floor = [covers, not_too_often]
+    quick = SERatioPoint(rms_from_below=True)
+    sane = replace(truth.se_clause(margins), name="se_sane", statistic=quick, given_se=True)
     valid = [equivalent, *floor, sane]
-    union = Clause("se_plausible", SERatioPoint(), within(0.1, 10))
+    union = Clause("se_plausible", SERatioPoint(), within(0.1, 10), given_se=True)
     se_band = Clause("se_calibrated", SERatio(), within(low_end, high_end))
     coverage_band = Clause("coverage_band", Coverage(), within(*margins.calibration_coverage))
     low = control("se_low", SERatio(), below(low_end))
+    # Where a cell gives intervals alone, coverage decides, for its controls too.
+    calibrated = [replace(se_band, given_se=True), coverage_band]
+    miscalibrated = [
+        replace(low, given_se=True),
+        control("coverage_low", Coverage(), below(margins.calibration_coverage[0]), given_se=False),
+    ]
+    size = Clause(
+        "size",
+        RejectionRate(),
+        at_most(margins.alpha + margins.type_i_margin),
+        tolerance=within(*margins.size_tolerance),
+        ideal=margins.alpha,
+    )
     resolves = any_of(below(nominal), at_least(margins.coverage_floor))
     efficient = [
-        Clause(f"{of}_efficiency", Efficiency(of), within(0.9, 1.1), given_bound=True)
-        for of in ("empirical", "reported")
+        Clause(f"{of}_efficiency", Efficiency(of), within(0.9, 1.1), given_bound=True, given_se=se)
+        for of, se in (("empirical", None), ("reported", True))
     ]
     inefficient = control(
         "inefficient",
@@ -116,7 +128,7 @@ def default_rules(margins: Margins) -> dict[str, Rule]:
         ("double_robustness", "cde_robustness", "mar_robustness", "robustness_contract"): Rule(
             [equivalent, union, discriminated, _control(union)]
         ),
-        CALIBRATION_FAMILIES: Rule([se_band, coverage_band, *efficient, low, inefficient]),
+        CALIBRATION_FAMILIES: Rule([*calibrated, *efficient, *miscalibrated, inefficient]),
         ("treatment_score_necessity", "mechanism_term_necessity"): Rule(
             [se_band, low], group="family"
         ),
@@ -142,12 +154,7 @@ def default_rules(margins: Margins) -> dict[str, Rule]:
                 control("bias_persists", Slope("bias"), None),
             ]
         ),
-        "type_i_error": Rule(
-            [
-                Clause("size", RejectionRate(), at_most(margins.alpha + margins.type_i_margin)),
-                *floor,
-            ]
-        ),
+        "type_i_error": Rule([size, *floor]),
         "power": Rule([Clause("power", RejectionRate(), at_least(0.80))]),
         "warning_rate": Rule(
             [Clause("rate", RejectionRate(), None), control("control_rate", RejectionRate(), None)]
@@ -164,7 +171,7 @@ def default_rules(margins: Margins) -> dict[str, Rule]:
             group="pair",
         ),
         "clustered_inference": Rule(
-            [se_band, coverage_band, low, Clause("coverage_gain", CoverageGain(), None)],
+            [*calibrated, *miscalibrated, Clause("coverage_gain", CoverageGain(), None)],
             group="pair",
         ),
         "few_cluster_reference": Rule([equivalent, *floor, Clause("se_ceiling", SERatio(), None)]),
@@ -211,7 +218,7 @@ def default_rules(margins: Margins) -> dict[str, Rule]:
                 *_of_kind("C*", "c", equivalent, covers),
                 Clause("c_se_high", SERatio(), above(high_end), kind="C*"),
                 control("f_biased", Bias(), None, kind="F*"),
-                control("f_se_plausible", union.statistic, union.region, kind="F*"),
+                replace(union, name="f_se_plausible", role="control", kind="F*"),
                 control("g_bias_grows", BiasGrowth(), None, kind="G*"),
             ]
         ),
@@ -224,8 +231,13 @@ def default_rules(margins: Margins) -> dict[str, Rule]:
     }
 
 
-def rule_of(family: str, defaults: Mapping[str, Rule], overrides: Overrides) -> Rule:
-    """The study's own rule, or the default with the regions that the study gives by clause name."""
+def rule_of(
+    family: str, defaults: Mapping[str, Rule], overrides: Overrides, *, conservative: bool
+) -> Rule:
+    """The study's own rule, or the default with the regions that the study gives by clause name.
+
+    A `conservative` study's default rules lose the limits on the safe side that it did not give.
+    """
     given = overrides.get(family, {})
     if isinstance(given, Rule):
         return given
@@ -236,10 +248,16 @@ def rule_of(family: str, defaults: Mapping[str, Rule], overrides: Overrides) -> 
     if not isinstance(given, Mapping):
         raise wrong(f"rules[{family!r}]", given, "a Rule, or a dict of clause name to region")
     clauses = {clause.name: clause for clause in defaults[family].clauses}
-    for name, region in given.items():
-        if name not in clauses:
-            raise StudyError(f"rules[{family!r}] has no clause {name!r}: {listed(clauses)} exist")
-        clauses[name] = replace(clauses[name], region=region)
+    for name in given.keys() - clauses.keys():
+        raise StudyError(f"rules[{family!r}] has no clause {name!r}: {listed(clauses)} exist")
+    for name, clause in list(clauses.items()):
+        eased = clause.for_conservative() if conservative else clause
+        if name in given:
+            clauses[name] = (eased or clause).moved_to(given[name])
+        elif eased:
+            clauses[name] = eased
+        else:
+            del clauses[name]
     chosen = {clause.option for clause in clauses.values() if clause.option and clause.region}
     kept = [c for c in clauses.values() if not chosen or c.option is None or c.option in chosen]
     return replace(defaults[family], clauses=kept)

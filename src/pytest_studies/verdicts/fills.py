@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from pytest_studies.verdicts import spreads
 from pytest_studies.verdicts.arms import ERROR, SE, Arm, Fill
 
 Named = tuple[str, Fill]
@@ -19,7 +20,7 @@ _EVERY_SPLIT_UP_TO = 32
 
 def value_range(values: np.ndarray, widen: float = 0.0) -> tuple[float, float]:
     """The survivors' range, widened at each end by `widen` standard deviations."""
-    reach = widen * values.std(ddof=1)
+    reach = widen * spreads.sd(values)
     return float(values.min() - reach), float(values.max() + reach)
 
 
@@ -27,16 +28,17 @@ def errors(arm: Arm, widen: float, column: str = ERROR) -> list[Named]:
     """E: the splits between the ends of the range, and the equal fills at stationary points."""
     values, k = arm[column], len(arm.lost)
     low, high = value_range(values, widen)
+    unit = spreads.magnitude(values)
     fills: list[Named] = [
         (f"{j} at the top, {k - j} at the bottom", {column: np.where(np.arange(k) < j, high, low)})
-        for j in _splits(values, k, low, high)
+        for j in _splits(values / unit, k, low / unit, high / unit)
     ]
     total = values.sum()
-    equal = {"the mean": values.mean(), "the truth": 0.0}
+    equal = {"the mean": values.mean(), "the median": np.median(values), "the truth": 0.0}
     if k:
         equal["the value that cancels the bias"] = -total / k
     if total:
-        equal["the value of largest standardized bias"] = (values**2).sum() / total
+        equal["the value of largest standardized bias"] = (values * (values / total)).sum()
     fills += [(f"all at {name}", {column: np.clip(at, low, high)}) for name, at in equal.items()]
     return fills
 
@@ -64,17 +66,17 @@ def errors_and_ses(arm: Arm, widen: float) -> list[Named]:
     """E x S."""
     se, fills = arm[SE], list[Named]()
     for name, fill in errors(arm, widen):
-        sd = arm.completed(fill)[ERROR].std(ddof=1)
+        sd = spreads.sd(arm.completed(fill)[ERROR])
         balanced = (sd * arm.requested - se.sum()) / max(len(arm.lost), 1)
         at_one: Named = ("the SE of ratio 1", {SE: np.clip(balanced, se.min(), se.max())})
         fills += [(f"{name}; {n}", {**fill, **f}) for n, f in (*standard_errors(arm), at_one)]
     return fills
 
 
-def indicators(arm: Arm, column: str) -> Iterator[Named]:
-    """J: the indicator is 1 on j of the k lost replicates."""
+def indicators(arm: Arm, column: str, counts: Sequence[int] = ()) -> Iterator[Named]:
+    """J: the indicator is 1 on j of the k lost replicates, for these counts j or else for all."""
     k = len(arm.lost)
-    return ((f"{j} of {k} {column}", {column: np.arange(k) < j}) for j in range(k + 1))
+    return ((f"{j} of {k} {column}", {column: np.arange(k) < j}) for j in counts or range(k + 1))
 
 
 def extremes(items: Sequence[T], key: Callable[[T], float], each: int = 4) -> list[T]:

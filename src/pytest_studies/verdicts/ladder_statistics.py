@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_studies.errors import one_of
-from pytest_studies.verdicts import fills
-from pytest_studies.verdicts.arms import ERROR, SE, Arm
+from pytest_studies.verdicts import fills, intervals
+from pytest_studies.verdicts.arms import ERROR, SE, WIDTH, Arm
 from pytest_studies.verdicts.bootstrap import percentile
-from pytest_studies.verdicts.cell_statistics import sd
+from pytest_studies.verdicts.cell_statistics import robust_sd, sd
 from pytest_studies.verdicts.fills import Candidate
 from pytest_studies.verdicts.regions import Measure
 from pytest_studies.verdicts.statistic import Context, Statistic
@@ -21,7 +21,10 @@ _SLOPES = {"empirical_sd": "the errors' SD", "reported_se": "the mean SE", "bias
 
 @dataclass(frozen=True)
 class Slope(Statistic):
-    """S6: the least-squares slope on log n of log "empirical_sd", "reported_se" or "bias"."""
+    """S6: the least-squares slope on log n of log "empirical_sd", "reported_se" or "bias".
+
+    For cells that give intervals alone, "reported_se" reads their widths.
+    """
 
     id = "S6"
     shape = "ladder"
@@ -36,6 +39,10 @@ class Slope(Statistic):
     @property
     def title(self) -> str:
         return f"log-log slope of {_SLOPES[self.of]}"
+
+    def view(self, arms: Sequence[Arm]) -> Sequence[Arm]:
+        by_width = self.of == "reported_se" and all(arm.gives_intervals_alone for arm in arms)
+        return [arm.reading(SE, WIDTH) for arm in arms] if by_width else arms
 
     def rung(self, arm: Arm) -> float:
         """The quantity whose logarithm is regressed."""
@@ -76,9 +83,19 @@ def _bias_bound(arm: Arm) -> float:
     return abs(arm[ERROR].mean()) + 2 * sd(arm) / np.sqrt(len(arm))
 
 
+def _tamed(arm: Arm) -> Arm:
+    """The arm with its diverged fits drawn in to ten SDs from the median."""
+    centre, reach = np.median(arm[ERROR]), 10 * robust_sd(arm)
+    return arm.changed({ERROR: np.clip(arm[ERROR], centre - reach, centre + reach)})
+
+
 @dataclass(frozen=True, kw_only=True)
 class BiasBound(_TwoSizes):
-    """S14: |bias| plus two of its SEs at the largest size; over the smallest's if `relative`."""
+    """S14: |bias| plus two of its SEs at the largest size; over the smallest's if `relative`.
+
+    Its interval is Student's for |bias|, and holds the value. Diverged fits at the smallest size
+    do not count in its favour.
+    """
 
     id = "S14"
     relative: bool = False
@@ -88,8 +105,11 @@ class BiasBound(_TwoSizes):
         return "bias bound at the largest size" + (", over the smallest's" if self.relative else "")
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
-        small, large = map(_bias_bound, arms)
-        return Measure.point(large / small if self.relative else large, sum(map(len, arms)))
+        small, large = arms
+        unit = min(_bias_bound(small), _bias_bound(_tamed(small))) if self.relative else 1.0
+        size = intervals.of_size(intervals.student(large[ERROR], context.level, unit))
+        value = float(_bias_bound(large) / unit)
+        return Measure(value, size.lower, max(size.upper, value), sum(map(len, arms)))
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
         return fills.crossed(arms, lambda arm: fills.errors(arm, widen), _bias_bound)

@@ -87,7 +87,7 @@ def accounting_rows(loss: Loss, findings: Sequence[Finding]) -> Iterator[dict[st
                 **common,
                 "clause": finding.name,
                 "statistic": finding.statistic.id,
-                "tier": finding.statistic.tier if accountable else None,
+                "tier": account.tier,
                 "label": finding.statistic.label if accountable else None,
                 "range_lower": account.assumed_range[0],
                 "range_upper": account.assumed_range[1],

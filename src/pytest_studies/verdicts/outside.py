@@ -19,7 +19,7 @@ NAME_COLUMNS = (*rows.KEY, *property_rows.KEY, "inference_scale", "role", "label
 _WHOLE = ("replicate", "n", "requested_replicates")
 NUMBER_COLUMNS = (
     *(*_WHOLE, "truth", "estimate", "inference_estimate", "std_error", "ci_lower", "ci_upper"),
-    *("covered", "rejected", "initial_estimate", "df", "p_value"),
+    *("covered", "rejected", "initial_estimate", "df", "p_value", "implied_se"),
 )
 _DEFAULTS = {"implementation": "subject", "scenario": "all", "estimand": "estimate"}
 _MOST_REPLICATES = 100_000_000

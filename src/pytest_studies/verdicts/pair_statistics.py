@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_studies.verdicts import fills, intervals
+from pytest_studies.verdicts import fills, intervals, spreads
 from pytest_studies.verdicts.arms import COVERED, DEVIATION, ERROR, Arm, shared
 from pytest_studies.verdicts.bootstrap import Moments, percentile
-from pytest_studies.verdicts.cell_statistics import sd, se_ratio
+from pytest_studies.verdicts.cell_statistics import SERatio, robust_sd, sd, se_ratio
 from pytest_studies.verdicts.fills import Candidate
 from pytest_studies.verdicts.regions import Measure
 from pytest_studies.verdicts.statistic import Context, Statistic
@@ -32,7 +32,7 @@ def _moments(arms: Sequence[Arm], context: Context) -> list[Moments]:
 
 
 def pooled_sd(first: Arm, second: Arm) -> float:
-    return np.sqrt((sd(first, DEVIATION) ** 2 + sd(second, DEVIATION) ** 2) / 2)
+    return np.hypot(robust_sd(first, DEVIATION), robust_sd(second, DEVIATION)) / np.sqrt(2)
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class PairedRMSE(PairStatistic):
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         first, second = _moments(arms, context)
-        return percentile(np.sqrt(first.mse / second.mse), 1 - context.level, first.m)
+        return percentile(first.rms_deviation / second.rms_deviation, 1 - context.level, first.m)
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
         farthest = max(fills.value_range(arms[0][DEVIATION], widen), key=abs)
@@ -108,6 +108,51 @@ class CoverageGain(PairStatistic):
         return fills.crossed(
             arms, lambda _: [("none covered", {COVERED: 0.0}), ("all covered", {COVERED: 1.0})]
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoverageCloseness(PairStatistic):
+    """How much nearer the first arm's coverage is to nominal, with one-sided bounds.
+
+    It is a function of the two coverages' difference and of their sum, each of which has Tango's
+    bounds. It is monotone in each, so its own bounds are at the corners of that box. If
+    `conservative`, only a shortfall counts as distance.
+    """
+
+    id = "closeness"
+    tier = "point exact, interval enumerated"
+    nominal: float
+    conservative: bool
+
+    @property
+    def title(self) -> str:
+        return "gain in closeness to nominal coverage"
+
+    @property
+    def label(self) -> str:
+        return "support"
+
+    def _gain(self, difference: float, total: float) -> float:
+        first, second = (self.nominal - (total + sign * difference) / 2 for sign in (1, -1))
+        return max(second, 0) - max(first, 0) if self.conservative else abs(second) - abs(first)
+
+    def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
+        first, second = (arm[COVERED] for arm in shared(arms))
+        gap, rest = (intervals.tango(first, other, context.level) for other in (second, 1 - second))
+        corners = [
+            self._gain(difference, 1 + total)
+            for difference in (gap.lower, gap.upper)
+            for total in (rest.lower, rest.upper)
+        ]
+        return Measure(self._gain(gap.value, 1 + rest.value), min(corners), max(corners), gap.size)
+
+    def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
+        def counts(arm: Arm) -> list[fills.Named]:
+            nearest = round(self.nominal * arm.requested - arm[COVERED].sum())
+            wanted = {0, len(arm.lost), min(max(nearest, 0), len(arm.lost))}
+            return list(fills.indicators(arm, COVERED, sorted(wanted)))
+
+        return fills.crossed(arms, counts)
 
 
 def _miscalibration(arm: Arm) -> float:
@@ -148,6 +193,10 @@ class SERatioDeficit(PairStatistic):
     def title(self) -> str:
         return "SE ratio deficit"
 
+    @property
+    def requires(self) -> str:
+        return SERatio().requires
+
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         first, second = _moments(arms, context)
         deficit = second.mean_se / second.sd - first.mean_se / first.sd
@@ -185,7 +234,10 @@ class SpreadRatio(PairStatistic):
 
 @dataclass(frozen=True)
 class Displacement(PairStatistic):
-    """S12: the distance between the arms' mean errors, in SDs of the positive arm."""
+    """S12: the distance between the arms' mean errors, in SDs of the positive arm.
+
+    Its interval is Student's, of the paired differences.
+    """
 
     id = "S12"
 
@@ -195,31 +247,35 @@ class Displacement(PairStatistic):
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         first, second = shared(arms)
-        distance = abs(second[ERROR].mean() - first[ERROR].mean())
-        return Measure.point(distance / sd(first), len(first))
+        difference = second[ERROR] - first[ERROR]
+        return intervals.of_size(intervals.student(difference, context.level, robust_sd(first)))
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
         return fills.crossed(arms, lambda arm: fills.errors(arm, widen))
 
 
-def _mse(arm: Arm) -> float:
-    return (arm[ERROR] ** 2).mean()
+def _rmse(arm: Arm) -> float:
+    return spreads.root_mean_square(arm[ERROR])
 
 
 @dataclass(frozen=True)
 class RMSERatio(PairStatistic):
-    """S13: the positive arm's root mean squared error over the control's, without an interval."""
+    """S13: the positive arm's root mean squared error over the control's; percentile interval."""
 
     id = "S13"
-    tier = "exact"
+    tier = "point exact, interval enumerated"
+    resampled = True
 
     @property
     def title(self) -> str:
         return "RMSE ratio"
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
-        first, second = shared(arms)
-        return Measure.point(np.sqrt(_mse(first) / _mse(second)), len(first))
+        first, second = _moments(arms, context)
+        return percentile(first.rms_error / second.rms_error, (1 - context.level) / 2, first.m)
+
+    def point(self, arms: Sequence[Arm]) -> float:
+        return _rmse(arms[0]) / _rmse(arms[1])
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
-        return fills.crossed(arms, lambda arm: fills.errors(arm, widen), _mse)
+        return fills.crossed(arms, lambda arm: fills.errors(arm, widen), _rmse)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_studies.errors import StudyError
-from pytest_studies.verdicts import intervals, losses
-from pytest_studies.verdicts.arms import DEVIATION, Arm, shared
+from pytest_studies.verdicts import agreement, intervals, losses, spreads
+from pytest_studies.verdicts.arms import DEVIATION, SE, Arm, shared
 from pytest_studies.verdicts.cell_statistics import se_ratio
 from pytest_studies.verdicts.clauses import (
     BOUND_EXCEEDED,
@@ -23,12 +23,22 @@ from pytest_studies.verdicts.clauses import (
 )
 from pytest_studies.verdicts.pair_statistics import (
     CalibrationExcess,
+    CoverageCloseness,
     CoverageGain,
     PairedRMSE,
     Similarity,
     pooled_sd,
 )
-from pytest_studies.verdicts.regions import FAIL, PASS, UNDECIDED, above, at_least, at_most, within
+from pytest_studies.verdicts.regions import (
+    FAIL,
+    PASS,
+    UNDECIDED,
+    above,
+    at_least,
+    at_most,
+    within,
+    worst,
+)
 from pytest_studies.verdicts.results import Verdict
 from pytest_studies.verdicts.sample import Sample
 from pytest_studies.verdicts.statistic import Context
@@ -43,9 +53,10 @@ COLUMNS = [
     *("coverage_noninferiority_margin", "se_comparable", "se_ratio_difference"),
     *("subject_calibration_excess", "calibration_excess_upper"),
     *("calibration_noninferiority_margin", "rmse_screen", "coverage_shortfall_screen"),
+    *("coverage_closeness", "coverage_closeness_lower", *agreement.COLUMNS),
     *("subject_valid", "reference_valid", "subject_not_inferior", "passed", "route", "outcome"),
     *("similarity_outcome", "rmse_outcome", "coverage_outcome", "calibration_outcome"),
-    *("replicates_needed", "targeting_witness", "gate"),
+    *("agreement_outcome", "replicates_needed", "targeting_witness", "gate"),
 ]
 WITNESS_COLUMNS = [
     *("subject_error_reference_lost", "subject_error_shared"),
@@ -56,7 +67,6 @@ _ROUTE_OUTCOMES = {
     **dict.fromkeys(("unaccounted", "undecided"), UNDECIDED),
     **dict.fromkeys(("untargeted", BOUND_EXCEEDED, "inferior", "different"), FAIL),
 }
-_SUPERIOR_COVERAGE = Clause("superior_coverage", CoverageGain(one_sided=True), above(0))
 _UNTARGETED = (
     "no estimate is more than 0.001 standard errors from its initial value, so agreement "
     "says nothing about the targeting step"
@@ -81,7 +91,13 @@ class Pair:
     @property
     def se_comparable(self) -> bool:
         declared = self.subject.key[2] in self.comparison.incomparable_se
-        return not declared and self.subject.scale == self.reference.scale
+        sides = self.subject, self.reference
+        given = not any(np.isnan(side.arm[SE]).all() for side in sides)
+        return given and not declared and self.subject.scale == self.reference.scale
+
+
+def _closeness(terms: Terms) -> CoverageCloseness:
+    return CoverageCloseness(nominal=1 - terms.margins.alpha, conservative=terms.conservative)
 
 
 def legs(terms: Terms, se_comparable: bool) -> list[Clause]:
@@ -94,7 +110,7 @@ def legs(terms: Terms, se_comparable: bool) -> list[Clause]:
     ]
     if not terms.point_only:
         floor = at_least(margins.coverage_noninferiority)
-        clauses.append(Clause("coverage", CoverageGain(one_sided=True), floor))
+        clauses.append(Clause("coverage", _closeness(terms), floor))
         if se_comparable:
             ceiling = at_most(margins.calibration_noninferiority)
             clauses.append(Clause("calibration", CalibrationExcess(), ceiling))
@@ -108,22 +124,41 @@ def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str,
     if len(first) < 2:
         raise StudyError(f"{pair.subject.key} and {pair.reference.key} share under 2 replicates")
     loss = losses.binding([pair.subject.loss, pair.reference.loss])
-    findings = [
+    similarity, *not_inferior = (
         evaluate(leg, arms, context, accounting=not loss.exceeded)
         for leg in legs(terms, pair.se_comparable)
-    ]
+    )
+    matched = None
+    if pair.kind == MATCHING:
+        matched = agreement.compare(
+            pair.subject,
+            pair.reference,
+            context,
+            se_comparable=pair.se_comparable,
+            tolerance=pair.comparison.tolerance,
+            accounting=not loss.exceeded,
+        )
+    agreeing = matched.findings if matched else ()
+    findings = [similarity, *not_inferior, *agreeing]
     if pair.targeted is False:
         route = "untargeted"
     elif loss.exceeded:
         route = BOUND_EXCEEDED
     else:
-        better = None if terms.point_only else evaluate(_SUPERIOR_COVERAGE, arms, context)
-        route = _route(pair, findings, better)
+        better = None
+        if not (matched or terms.point_only):
+            better = evaluate(Clause("superior", _closeness(terms), above(0)), arms, context)
+        route = _route(pair, [similarity, *agreeing], not_inferior, better)
     gate = BOUND_EXCEEDED if loss.exceeded else worst_gate(each.gate for each in findings)
     if loss.lost and route in ("superior", "equivalent", "unaccounted"):
         gate = WORST_CASE_FAILS if route == "unaccounted" else WITHIN_BOUND
     difference = first[DEVIATION] - second[DEVIATION]
     lost = np.union1d(arms[0].lost, arms[1].lost)
+    telling = int(lost[0] if len(lost) else first.ids[np.argmax(abs(difference))])
+    causes = [_UNTARGETED] * (route == "untargeted")
+    if matched and matched.some_differ and not loss.exceeded:
+        telling = matched.worst_replicate
+        causes.append(matched.description)
     verdict = Verdict(
         "paired",
         pair.reference.key,
@@ -132,8 +167,8 @@ def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str,
         gate=gate,
         loss=loss,
         route=route,
-        telling_replicate=int(lost[0] if len(lost) else first.ids[np.argmax(abs(difference))]),
-        causes=(_UNTARGETED,) if route == "untargeted" else (),
+        telling_replicate=telling,
+        causes=tuple(causes),
     )
     mean = intervals.student(difference, context.level)
     margin = terms.margins.paired_difference * pooled_sd(first, second)
@@ -147,36 +182,40 @@ def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str,
         "dropped_replications": len(lost),
         "confidence_level": context.level,
         "mean_difference": mean.value,
-        "paired_se": difference.std(ddof=1) / np.sqrt(len(first)),
+        "paired_se": spreads.sd(difference) / np.sqrt(len(first)),
         "paired_ci_lower": mean.lower,
         "paired_ci_upper": mean.upper,
         "mean_margin": margin,
         "margin_utilization": abs(mean.value) / margin,
-        "paired_similarity": findings[0].outcome == PASS,
-        **_inferiority_columns({each.name: each for each in findings}, first, second),
+        "paired_similarity": similarity.outcome == PASS,
+        **_inferiority_columns({each.name: each for each in not_inferior}, first, second, context),
+        **(matched.row if matched else {}),
         "se_comparable": None if terms.point_only else pair.se_comparable,
         "subject_valid": pair.subject_verdict.passed,
         "reference_valid": pair.reference_verdict.passed,
-        "subject_not_inferior": all(each.outcome == PASS for each in findings[1:]),
+        "subject_not_inferior": all(each.outcome == PASS for each in not_inferior),
         "passed": verdict.passed,
         "route": route,
         "outcome": verdict.outcome,
-        **{f"{each.name}_outcome": each.outcome for each in findings},
+        **{
+            f"{name}_outcome": worst(each.outcome for each in findings if each.name == name)
+            for name in {each.name for each in findings}
+        },
         "replicates_needed": replicates_needed(findings),
         "targeting_witness": pair.targeted,
         "gate": gate or None,
     }
 
 
-def _route(pair: Pair, findings: list[Finding], better: Finding | None) -> str:
-    similarity, *not_inferior = findings
-
+def _route(
+    pair: Pair, alike: list[Finding], not_inferior: list[Finding], better: Finding | None
+) -> str:
     def passing_route(passes: Callable[[Finding], bool], valid: bool) -> str | None:
         if not all(map(passes, not_inferior)):
             return None
-        if valid and better and passes(better) and (passes(similarity) or pair.kind != MATCHING):
+        if valid and better and passes(better):
             return "superior"
-        return "equivalent" if passes(similarity) else None
+        return "equivalent" if all(map(passes, alike)) else None
 
     if route := passing_route(lambda each: each.holds, pair.subject_verdict.passed):
         return route
@@ -185,31 +224,36 @@ def _route(pair: Pair, findings: list[Finding], better: Finding | None) -> str:
         return "unaccounted"
     if any(each.outcome == FAIL for each in not_inferior):
         return "inferior"
-    return "different" if similarity.outcome == FAIL else "undecided"
+    return "different" if any(each.outcome == FAIL for each in alike) else "undecided"
 
 
-def _inferiority_columns(found: dict[str, Finding], first: Arm, second: Arm) -> dict[str, object]:
+def _inferiority_columns(
+    found: dict[str, Finding], first: Arm, second: Arm, context: Context
+) -> dict[str, object]:
     rmse = found["rmse"]
     row: dict[str, object] = {
         "rmse_ratio": rmse.measure.value,
         "rmse_ratio_upper": rmse.measure.upper,
-        "rmse_noninferiority_margin": rmse.region.limits[0],
+        "rmse_noninferiority_margin": rmse.bands.margin.limits[0],
         "rmse_screen": rmse.measure.value <= 1.25,
     }
-    if coverage := found.get("coverage"):
+    if closeness := found.get("coverage"):
+        difference = CoverageGain(one_sided=True).measure([first, second], context)
         row |= {
-            "coverage_difference": coverage.measure.value,
-            "subject_coverage_shortfall": max(0.0, -coverage.measure.value),
-            "coverage_difference_lower": coverage.measure.lower,
-            "coverage_noninferiority_margin": coverage.region.limits[0],
-            "coverage_shortfall_screen": -coverage.measure.value <= 0.05,
+            "coverage_difference": difference.value,
+            "subject_coverage_shortfall": max(0.0, -difference.value),
+            "coverage_difference_lower": difference.lower,
+            "coverage_closeness": closeness.measure.value,
+            "coverage_closeness_lower": closeness.measure.lower,
+            "coverage_noninferiority_margin": closeness.bands.margin.limits[0],
+            "coverage_shortfall_screen": -difference.value <= 0.05,
         }
     if calibration := found.get("calibration"):
         row |= {
             "se_ratio_difference": abs(se_ratio(first) - se_ratio(second)),
             "subject_calibration_excess": np.maximum(0.0, calibration.measure.value),
             "calibration_excess_upper": calibration.measure.upper,
-            "calibration_noninferiority_margin": calibration.region.limits[0],
+            "calibration_noninferiority_margin": calibration.bands.margin.limits[0],
         }
     return row
 

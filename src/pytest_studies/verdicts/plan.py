@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from pytest_studies.errors import StudyError, listed, nearest
 from pytest_studies.verdicts import families, intervals
+from pytest_studies.verdicts.arms import Arm
 from pytest_studies.verdicts.cell_statistics import Rate
 from pytest_studies.verdicts.clauses import Clause
 from pytest_studies.verdicts.families import DERIVED_KINDS, RATES, RUNGS, Overrides, Rule
@@ -37,6 +38,8 @@ class Row:
     verdict_replicates: int | None = None
     base: Key | None = None
     rungs: tuple[Key, ...] = ()
+    #: False once its rows show that it gives intervals alone.
+    has_se: bool = True
 
     @property
     def key(self) -> Key:
@@ -82,9 +85,30 @@ class Plan:
         """The rows that have replicates of their own."""
         return [row for row in self.rows.values() if not row.rungs]
 
+    def given(self, arms: Mapping[Key, Arm], margins: Margins) -> Plan:
+        """The plan for these rows, of which some may give intervals alone.
+
+        A rule that would then leave a row unread stays as it is, so that the row is red.
+        """
+        lacking = {key for key, arm in arms.items() if arm.gives_intervals_alone}
+        plan = replace(self, rows=dict(self.rows))
+        for family in sorted({key[0] for key in lacking} & self.rules.keys()):
+            own = (key for key in self.groups if key[0] == family)
+            rows = [replace(self.rows[key], has_se=key not in lacking) for key in own]
+            checks = _family_checks(self.rules[family], rows, self, margins)
+            if {key for each in checks for key in each.rows} == {row.key for row in rows}:
+                plan.rows |= {row.key: row for row in rows}
+                plan.checks = [each for each in plan.checks if each.rows[0][0] != family] + checks
+        return plan
+
 
 def resolve(
-    cells: Sequence[Row], overrides: Overrides, margins: Margins, *, lenient: bool = False
+    cells: Sequence[Row],
+    overrides: Overrides,
+    margins: Margins,
+    *,
+    conservative: bool = False,
+    lenient: bool = False,
 ) -> Plan:
     """Add the derived rows, and find each row's checks.
 
@@ -102,9 +126,8 @@ def resolve(
     defaults = families.default_rules(margins)
     for family, rows in by_family.items():
         try:
-            rule = families.rule_of(family, defaults, overrides)
-            checks = [check for clause in rule.clauses for check in _checks(clause, rule, rows)]
-            checks = [replace(each, vacuous=_vacuous(each, plan, margins)) for each in checks]
+            rule = families.rule_of(family, defaults, overrides, conservative=conservative)
+            checks = _family_checks(rule, rows, plan, margins)
             _require_evidence(family, rule, rows, checks, plan_families=set(by_family))
             if family == RUNGS and not lenient:
                 _require_three_sizes(rows)
@@ -165,7 +188,13 @@ def _selects(clause: Clause, row: Row) -> bool:
         and fnmatchcase(row.kind, clause.kind)
         and not (clause.except_kind and fnmatchcase(row.kind, clause.except_kind))
         and not (clause.given_bound and row.efficiency_bound is None)
+        and clause.given_se in (None, row.has_se)
     )
+
+
+def _family_checks(rule: Rule, rows: Sequence[Row], plan: Plan, margins: Margins) -> list[Check]:
+    checks = [check for clause in rule.clauses for check in _checks(clause, rule, rows)]
+    return [replace(each, vacuous=_vacuous(each, plan, margins)) for each in checks]
 
 
 def _checks(clause: Clause, rule: Rule, rows: Sequence[Row]) -> Iterator[Check]:
@@ -223,18 +252,18 @@ def _require_three_sizes(rows: Sequence[Row]) -> None:
 
 def _vacuous(check: Check, plan: Plan, margins: Margins) -> bool:
     """Whether a clause on a rate passes at every count."""
-    region = check.clause.region
-    if not isinstance(check.clause.statistic, Rate) or region is None:
+    if not isinstance(check.clause.statistic, Rate):
         return False
+    bands = check.clause.bands
     row = plan.rows[check.reads[0]]
     size = row.verdict_replicates or row.replicates
     # An interval holds its own point, so the counts nearest to a limit are the likeliest to fail.
-    near = [min(max(round(limit * size), 0), size) for limit in (0, 1, *region.all_limits)]
+    near = [min(max(round(limit * size), 0), size) for limit in (0, 1, *bands.margin.all_limits)]
     measures = (
         intervals.exact_rate(count, size, margins.confidence_level)
         for count in itertools.chain(near, range(size, -1, -1))
     )
-    return all(region.outcome(measure) == PASS for measure in measures)
+    return all(bands.outcome(measure) == PASS for measure in measures)
 
 
 def _require_evidence(

@@ -18,20 +18,13 @@ from pytest_studies.verdicts.cell_statistics import (
     OverCoverage,
     RejectionRate,
     SERatio,
+    SERatioPoint,
 )
 from pytest_studies.verdicts.clauses import Clause
 from pytest_studies.verdicts.margins import Margins
-from pytest_studies.verdicts.regions import Region
 
 STEP, MOST = 100, 100_000
-
-
-def _limits(region: Region) -> tuple[float, float] | None:
-    if region.kind == "within":
-        return region.limits[0], region.limits[1]
-    if region.kind in ("at_least", "above"):
-        return region.limits[0], math.inf
-    return (-math.inf, region.limits[0]) if region.kind in ("at_most", "below") else None
+Ends = tuple[float, float]
 
 
 @functools.lru_cache(maxsize=16384)
@@ -40,34 +33,36 @@ def chance(
 ) -> float | None:
     """None for a clause that is not planned. `rejects` is the true rejection rate, if known."""
     statistic, level = clause.statistic, margins.confidence_level
-    limits = _limits(clause.region) if clause.region and clause.role == "positive" else None
-    if limits is None:
+    if clause.region is None or clause.role != "positive" or math.isnan(clause.region.ends[0]):
         return None
-    low, high = limits
+    low, high = limits = clause.region.ends
+    tolerated = clause.tolerance.ends if clause.tolerance else (-math.inf, math.inf)
     if isinstance(statistic, Coverage | OverCoverage):
         only_lower = isinstance(statistic, OverCoverage)
-        return _rate(1 - margins.alpha, replicates, level, limits, only_lower=only_lower)
+        return _rate(1 - margins.alpha, replicates, level, limits, tolerated, only_lower=only_lower)
     if isinstance(statistic, RejectionRate) and rejects is not None:
-        return _rate(rejects, replicates, level, limits)
+        return _rate(rejects, replicates, level, limits, tolerated)
     if statistic == Bias():
         df, root = replicates - 1, math.sqrt(replicates)
         t = special.stdtrit(df, (1 + level) / 2)
-        return max(
-            0.0, float(special.stdtr(df, high * root - t) - special.stdtr(df, low * root + t))
+        least, most = (
+            max(low * root + t, tolerated[0] * root),
+            min(high * root - t, tolerated[1] * root),
         )
-    if isinstance(statistic, SERatio) and high > 0:
+        return max(0.0, float(special.stdtr(df, most) - special.stdtr(df, least)))
+    if isinstance(statistic, SERatio | SERatioPoint):
         sigma, q = 1 / math.sqrt(2 * (replicates - 1)), special.ndtri((1 + level) / 2)
-        lowest = math.log(low) if low > 0 else -math.inf
-        return max(
-            0.0, float(special.ndtr(math.log(high) / sigma - q) - special.ndtr(lowest / sigma + q))
+        a, b, c, d = (
+            math.log(end) / sigma if end > 0 else -math.inf for end in (*limits, *tolerated)
         )
+        return max(0.0, float(special.ndtr(min(b - q, d)) - special.ndtr(max(a + q, c))))
     return None
 
 
 def _rate(
-    p: float, size: int, level: float, limits: tuple[float, float], *, only_lower: bool = False
+    p: float, size: int, level: float, limits: Ends, tolerated: Ends, *, only_lower: bool = False
 ) -> float:
-    """The binomial mass of the counts whose exact interval passes."""
+    """The binomial mass of the counts whose exact interval passes, and whose rate is tolerated."""
     reach = 7 * math.sqrt(size * p * (1 - p)) + 7
     counts = np.arange(
         max(0, math.floor(size * p - reach)), min(size, math.ceil(size * p + reach)) + 1
@@ -77,6 +72,7 @@ def _rate(
         counts < size, special.betaincinv(counts + 1, size - counts, (1 + level) / 2), 1
     )
     passing = (lower >= limits[0]) & ((lower if only_lower else upper) <= limits[1])
+    passing &= (tolerated[0] <= counts / size) & (counts / size <= tolerated[1])
     ways = -np.log(size + 1) - special.betaln(counts + 1, size - counts + 1)
     mass = np.exp(ways + special.xlogy(counts, p) + special.xlog1py(size - counts, -p))
     return min(1.0, float(mass[passing].sum()))

@@ -81,7 +81,8 @@ class _Sheet:
     def add(self, batch: list[list[Sample]]) -> None:
         resampled = [leg.statistic for leg in truth.legs(self.terms) if leg.statistic.resampled]
         arms = [sample.arm for sample in itertools.chain(*batch)]
-        views = [view for arm in arms for each in resampled for view in each.view([arm])]
+        with_se = [arm for arm in arms if not arm.gives_intervals_alone]
+        views = [view for arm in with_se for each in resampled for view in each.view([arm])]
         self.context.bootstrap.prepare(arms + views if self.terms.comparisons else views)
         for samples in batch:
             self._add_estimand({sample.key[0]: sample for sample in samples})

@@ -17,6 +17,7 @@ from pytest_studies.verdicts.cell_statistics import (
     Efficiency,
     RejectionRate,
     SERatio,
+    robust_sd,
     sd,
 )
 from pytest_studies.verdicts.clauses import Finding, replicates_needed
@@ -24,7 +25,7 @@ from pytest_studies.verdicts.decisions import Decision, at_budget, decide, run_c
 from pytest_studies.verdicts.plan import Key, Plan, Row
 from pytest_studies.verdicts.regions import PASS, Measure, outside, within
 from pytest_studies.verdicts.results import Judgement, Verdict, table
-from pytest_studies.verdicts.sample import telling_replicate, truth_columns
+from pytest_studies.verdicts.sample import telling_replicate, truth_columns, unconditional_coverage
 from pytest_studies.verdicts.statistic import Context
 from pytest_studies.verdicts.terms import Terms
 from pytest_studies.verdicts.truth import interval_columns
@@ -48,7 +49,8 @@ def columns(terms: Terms) -> list[str]:
         *("mean_estimate", "bias", "bias_se", "bias_ci_lower", "bias_ci_upper", "bias_margin"),
         *("standardized_bias", "bias_equivalent", "bias_discriminated", "root_n_bias"),
         *("empirical_se", "mean_std_error", "se_ratio", "coverage", "coverage_ci_lower"),
-        *("coverage_ci_upper", "rejection_rate", "rejection_ci_lower", "rejection_ci_upper"),
+        *("coverage_ci_upper", "unconditional_coverage"),
+        *("rejection_rate", "rejection_ci_lower", "rejection_ci_upper"),
         *("nominal_size", "passed", "property_passed", "rate_sizes"),
         *("se_ratio_ci_lower", "se_ratio_ci_upper"),
         *(
@@ -71,6 +73,7 @@ def judge_properties(
     """Judge rows that `property_rows.complete` has checked, derived controls included."""
     frames = property_rows.split(frame, plan)
     arms = property_rows.arms_of(frames, records, plan, terms, requested)
+    plan = plan.given(arms, terms.margins)
     context, bound = Context(terms.margins, terms.seed), terms.bound(terms.subject)
     decisions = decide(plan, [run_check(each, arms, plan, context, bound) for each in plan.checks])
     verdicts, published, accounting = [], [], []
@@ -121,7 +124,7 @@ def _describe(
         "mean_estimate": rows.numbers(frame, "estimate").mean(),
         **interval_columns("bias", intervals.student(arm[ERROR], context.level)),
         "bias_se": sd(arm) / np.sqrt(len(arm)),
-        "bias_margin": margin * sd(arm),
+        "bias_margin": margin * robust_sd(arm),
         "standardized_bias": standardized.value,
         "bias_equivalent": within(-margin, margin).outcome(standardized) == PASS,
         "bias_discriminated": outside(-margin, margin).outcome(standardized) == PASS,
@@ -130,6 +133,7 @@ def _describe(
         "mean_std_error": arm[SE].mean(),
         "se_ratio": arm[SE].mean() / sd(arm),
         **interval_columns("coverage", Coverage().measure([arm], context)),
+        "unconditional_coverage": unconditional_coverage(arm),
         **_fill(("rejection_rate", "rejection_ci_lower", "rejection_ci_upper"), rejection),
         "nominal_size": terms.margins.alpha,
     }
@@ -171,7 +175,8 @@ def _vacuous(decision: Decision) -> list[str]:
 
 
 def _clause_entry(finding: Finding) -> dict[str, object]:
-    measure = finding.measure
+    reading = finding.reading
+    measure = reading.measure
     value, *interval = (
         each if math.isfinite(each) else None
         for each in (measure.value, measure.lower, measure.upper)
@@ -180,7 +185,8 @@ def _clause_entry(finding: Finding) -> dict[str, object]:
         "name": finding.name,
         "value": value,
         "interval": interval,
-        "region": str(finding.region),
+        "region": str(reading.margin or ""),
+        "tolerance": str(reading.tolerance or ""),
         "outcome": finding.outcome,
     }
 
@@ -202,6 +208,7 @@ def _verdict(
 ) -> Verdict:
     decided = decision.own + decision.joint
     red = [key for key in plan.groups[row.key] if key != row.key and decisions[key].outcome != PASS]
+    covers = any(isinstance(each.finding.statistic, Coverage) for each in decision.own)
     return Verdict(
         "property",
         row.key,
@@ -209,6 +216,9 @@ def _verdict(
         tuple(each.finding for each in decided),
         gate=decision.gate,
         loss=losses.binding(each.loss for each in decided),
+        unconditional_coverage=(
+            unconditional_coverage(at_budget(arms[row.key], row)) if covers else None
+        ),
         telling_replicate=None if row.rungs else telling_replicate(arms[row.key]),
         causes=tuple(f"it shares its verdict with {'/'.join(key)}, which is red" for key in red),
         warnings=tuple(

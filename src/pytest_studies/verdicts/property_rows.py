@@ -41,12 +41,10 @@ def complete(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, list[Reco
     derived, faults = rows.derive(frame, cells, terms)
     w, se = rows.numbers(derived, "inference_estimate"), rows.numbers(derived, "std_error")
     p_value, has_p = rows.numbers(frame, "p_value"), cells.gives("p_value")
-    faults.add(has_p & ~((p_value >= 0) & (p_value <= 1)), "p_value is {}", p_value)
-    by_interval = np.where(np.isnan(se), np.nan, abs(w) > rows.multiplier(frame, terms) * se)
-    indicators = {
-        "covered": rows.covers(derived),
-        "rejected": np.where(has_p, p_value <= terms.margins.alpha, by_interval),
-    }
+    # A degenerate answer's p-value is often 0/0. Its interval then decides.
+    needs_p = has_p & ~((se == 0) & ~np.isfinite(p_value))
+    faults.add(needs_p & ~((p_value >= 0) & (p_value <= 1)), "p_value is {}", p_value)
+    indicators = {"covered": rows.covers(derived), "rejected": rows.rejects(derived, terms)}
     for name, implied in indicators.items():
         stated, given = rows.numbers(frame, name), cells.gives(name)
         faults.add_indicator(name, stated, given)
@@ -54,6 +52,9 @@ def complete(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, list[Reco
     truth = scales.forward(rows.numbers(frame, "truth"), rows.scale_codes(frame))
     kept = frame.drop(columns=list(_SPENT), errors="ignore")
     kept = kept.assign(truth=truth, estimate=w, std_error=se, **indicators)
+    widths = np.where(np.isnan(se), rows.implied_se(derived, terms), np.nan)
+    if not np.isnan(widths).all():
+        kept[WIDTH] = widths
     for name in extra_columns(kept):
         broken = cells.gives(name) & ~np.isfinite(rows.numbers(kept, name))
         faults.add(broken, name.replace("{", "{{").replace("}", "}}") + " is missing or not finite")
@@ -68,7 +69,7 @@ def complete(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, list[Reco
 
 def extra_columns(frame: pd.DataFrame) -> list[str]:
     numeric = frame.select_dtypes(["number", "bool"])
-    return [name for name in numeric if name not in COLUMNS]
+    return [name for name in numeric if name not in (*COLUMNS, WIDTH)]
 
 
 def with_derived_controls(
@@ -87,8 +88,14 @@ def with_derived_controls(
     return pd.concat(parts, ignore_index=True), records
 
 
+def _se_or_width(frame: pd.DataFrame) -> np.ndarray:
+    se = rows.numbers(frame, "std_error")
+    return np.where(np.isnan(se), rows.numbers(frame, WIDTH), se)
+
+
 def _derive_control(base: pd.DataFrame, control: Row, terms: Terms) -> pd.DataFrame:
-    estimate, se = rows.numbers(base, "estimate"), rows.numbers(base, "std_error")
+    estimate, se = rows.numbers(base, "estimate"), _se_or_width(base)
+    given = WIDTH if WIDTH in base and base["std_error"].isna().all() else "std_error"
     if control.kind == "shrunken_se_control":
         se = se * _SHRINKAGE
     else:
@@ -102,7 +109,7 @@ def _derive_control(base: pd.DataFrame, control: Row, terms: Terms) -> pd.DataFr
         property=control.family,
         cell=control.name,
         estimate=estimate,
-        std_error=se,
+        **{given: se},
         covered=(abs(estimate - rows.numbers(base, "truth")) <= half).astype(float),
         rejected=(abs(estimate) > half).astype(float),
     )
@@ -160,11 +167,10 @@ def arms_of(
 
 
 def arm_of(frame: pd.DataFrame, cell: Row, lost: np.ndarray) -> Arm:
-    se = rows.numbers(frame, "std_error")
     columns = {
         ERROR: rows.numbers(frame, "estimate") - rows.numbers(frame, "truth"),
-        SE: se,
-        WIDTH: se,
+        SE: rows.numbers(frame, "std_error"),
+        WIDTH: _se_or_width(frame),
         COVERED: rows.numbers(frame, "covered"),
         REJECTED: rows.numbers(frame, "rejected"),
     }

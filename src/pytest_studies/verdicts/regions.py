@@ -25,6 +25,10 @@ class Measure:
     lower: float
     upper: float
     size: int
+    #: What a region's lower limits read, where that is another statistic.
+    from_below: Measure | None = None
+    #: What a tolerance reads, where this measure is only a bound on it.
+    estimate: Measure | None = None
 
     @classmethod
     def point(cls, value: float, size: int) -> Measure:
@@ -33,7 +37,12 @@ class Measure:
 
     @property
     def finite(self) -> bool:
-        return all(map(math.isfinite, (self.value, self.lower, self.upper)))
+        own = all(map(math.isfinite, (self.value, self.lower, self.upper)))
+        return own and (self.from_below is None or self.from_below.finite)
+
+    def without_interval(self) -> Measure:
+        below = self.from_below and self.from_below.without_interval()
+        return Measure(self.value, self.value, self.value, self.size, below)
 
 
 @dataclass(frozen=True)
@@ -72,11 +81,12 @@ class Region:
             return None
         budgets = []
         for limit in self.all_limits:
-            if measure.lower <= limit <= measure.upper:
-                distance = limit - measure.value
+            read = (measure.from_below or measure) if limit == self.ends[0] else measure
+            if read.lower <= limit <= read.upper:
+                distance = limit - read.value
                 if distance == 0:
                     return None
-                reach = (measure.upper if distance > 0 else measure.lower) - measure.value
+                reach = (read.upper if distance > 0 else read.lower) - read.value
                 budgets.append(math.ceil(measure.size * (reach / distance) ** 2))
         return max(budgets, default=None)
 
@@ -84,16 +94,23 @@ class Region:
     def all_limits(self) -> tuple[float, ...]:
         return self.limits + tuple(limit for part in self.parts for limit in part.all_limits)
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The ends of a region that is one stretch of the line; NaN for any other."""
+        if self.kind in ("outside", "any_of"):
+            return math.nan, math.nan
+        return (
+            -math.inf if self.kind in ("at_most", "below") else self.limits[0],
+            math.inf if self.kind in ("at_least", "above") else self.limits[-1],
+        )
+
     def _clearance(self, measure: Measure) -> tuple[float, float]:
         """How far inside the region the interval's worst and best points reach."""
-        low, high, a, b = measure.lower, measure.upper, self.limits[0], self.limits[-1]
-        if self.kind == "within":
-            return min(low - a, b - high), min(high - a, b - low)
+        low, high, below = measure.lower, measure.upper, measure.from_below or measure
+        a, b = self.limits if self.kind == "outside" else self.ends
         if self.kind == "outside":
             return max(a - high, low - b), max(a - low, high - b)
-        if self.kind in ("at_least", "above"):
-            return low - a, high - a
-        return a - high, a - low
+        return min(below.lower - a, b - high), min(below.upper - a, b - low)
 
     def __str__(self) -> str:
         if self.parts:
@@ -140,6 +157,55 @@ def below(limit: float) -> Region:
     return _region("below", limit)
 
 
+def between(lower: float, upper: float) -> Region | None:
+    """The closed region with these ends, of which either may be infinite. None if both are."""
+    if math.isinf(lower):
+        return None if math.isinf(upper) else at_most(upper)
+    return at_least(lower) if math.isinf(upper) else within(lower, upper)
+
+
 def any_of(first: Region, *others: Region) -> Region:
     """The best outcome of several regions."""
     return Region("any_of", parts=(first, *others))
+
+
+@dataclass(frozen=True)
+class Bands:
+    """A margin, in which the whole interval must lie, and a tolerance, in which the point must."""
+
+    margin: Region
+    tolerance: Region | None = None
+
+    def outcome(self, measure: Measure) -> str:
+        """Pass if both hold, fail if the interval is wholly outside either, else undecided."""
+        proved = self.margin.outcome(measure)
+        if self.tolerance is None or self.tolerates(measure):
+            return proved
+        return worst([proved, UNDECIDED, self.tolerance.outcome(measure.estimate or measure)])
+
+    def tolerates(self, measure: Measure) -> bool:
+        point = (measure.estimate or measure).without_interval()
+        return self.tolerance is None or self.tolerance.outcome(point) == PASS
+
+    def binding_side(self, measure: Measure) -> Measure:
+        """The measure that lower limits read, if it is nearer to its limit than the other is."""
+        below = measure.from_below
+        if below is None or not measure.finite:
+            return measure
+        floor, ceiling = self.margin.ends
+        low, high = self.tolerance.ends if self.tolerance else self.margin.ends
+        room_below = min(below.lower - floor, below.value - low)
+        return below if room_below < min(ceiling - measure.upper, high - measure.value) else measure
+
+    def slack(self, measure: Measure) -> float:
+        """The lesser of the interval's slack in the margin and the point's in the tolerance."""
+        if self.tolerance is None:
+            return self.margin.slack(measure)
+        point = (measure.estimate or measure).without_interval()
+        return min(self.margin.slack(measure), self.tolerance.slack(point))
+
+    def replicates_needed(self, measure: Measure) -> int | None:
+        """The budget that settles it if the point stays put: as a fail, outside the tolerance."""
+        if self.tolerance is None or self.tolerates(measure):
+            return self.margin.replicates_needed(measure)
+        return self.tolerance.replicates_needed(measure.estimate or measure)

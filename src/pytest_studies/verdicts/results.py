@@ -28,6 +28,8 @@ class Verdict:
     gates: bool = True
     gate: str = ""
     loss: Loss | None = None
+    #: The coverage with lost replicates counted as misses, where any were lost.
+    unconditional_coverage: float | None = None
     route: str = ""
     #: The replicate most worth looking at: a lost one, or else the most extreme.
     telling_replicate: int | None = None

@@ -58,13 +58,29 @@ def multiplier(frame: pd.DataFrame, terms: Terms) -> np.ndarray:
     return critical
 
 
-def implied_se(frame: pd.DataFrame, terms: Terms) -> np.ndarray:
-    """The standard error that each interval's width stands for; infinite if it leaves the scale."""
+def _widths(frame: pd.DataFrame) -> np.ndarray:
+    """Each interval's width on the inference scale; infinite if it leaves that scale."""
     codes, lower, upper = scale_codes(frame), numbers(frame, "ci_lower"), numbers(frame, "ci_upper")
     with np.errstate(invalid="ignore"):
         width = scales.forward(upper, codes) - scales.forward(lower, codes)
     width[np.isnan(width) & ~np.isnan(lower) & ~np.isnan(upper)] = np.inf
-    return width / (2 * multiplier(frame, terms))
+    return width
+
+
+def implied_se(frame: pd.DataFrame, terms: Terms) -> np.ndarray:
+    """Each interval's width over twice its critical value."""
+    return _widths(frame) / (2 * multiplier(frame, terms))
+
+
+def yardsticks(frame: pd.DataFrame) -> np.ndarray:
+    """A unit for gaps between numbers of a row: its SE, or else a quarter of its interval's width.
+
+    It is NaN for a row with neither, or with a degenerate one.
+    """
+    unit = numbers(frame, "std_error")
+    if np.isnan(unit).any():
+        unit = np.where(np.isnan(unit), _widths(frame) / 4, unit)
+    return np.where((unit > 0) & np.isfinite(unit), unit, np.nan)
 
 
 class Cells:
@@ -105,7 +121,8 @@ class Cells:
             raise StudyError(f"truth {truth[row]} is {problem}, for {self.name(row)}")
         if constant:
             spans = pd.Series(truth).groupby(self.codes).agg(["min", "max"])
-            wide = spans["max"] - spans["min"] > 1e-9 * np.maximum(1, spans["max"].abs())
+            usual = pd.Series(abs(numbers(self.frame, "estimate"))).groupby(self.codes).median()
+            wide = spans["max"] - spans["min"] > 1e-9 * np.fmax(usual, spans["max"].abs())
             for code, low, high in spans[wide].itertuples():
                 where = self.name(np.flatnonzero(self.codes == code)[0])
                 raise StudyError(f"truth varies from {low!r} to {high!r} for {where}")
@@ -133,14 +150,17 @@ class Faults:
 
     def add_standard_error(self, se: np.ndarray, needed: np.ndarray) -> None:
         self.add(needed & ~np.isfinite(se), "the standard error is missing or not finite")
-        self.add(needed & (se <= 0), "the standard error is {}, not positive", se)
+        self.add(needed & (se < 0), "the standard error is {}, which is negative", se)
 
     def valid(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame.drop(index=list(self.reasons)).reset_index(drop=True)
 
 
 def derive(frame: pd.DataFrame, cells: Cells, terms: Terms) -> tuple[pd.DataFrame, Faults]:
-    """Fill in w, s and the interval where a cell lacks them, and find the invalid rows."""
+    """Fill in w and the interval where a cell lacks them, and find the invalid rows.
+
+    A standard error is never filled in. One of 0, or an interval of no width, is an answer.
+    """
     codes, faults = scale_codes(frame), Faults({})
     x, df = numbers(frame, "estimate"), numbers(frame, "df")
     on_scale = scales.forward(x, codes)
@@ -150,13 +170,14 @@ def derive(frame: pd.DataFrame, cells: Cells, terms: Terms) -> tuple[pd.DataFram
         cells.gives("ci_lower") | cells.gives("ci_upper"),
     )
     inferred = (has_se | has_interval) & (not terms.point_only)
-    se = np.where(has_se, numbers(frame, "std_error"), implied_se(frame, terms))
+    se = numbers(frame, "std_error")
     with np.errstate(all="ignore"):
         half = multiplier(frame, terms) * se
         lower = np.where(has_interval, numbers(frame, "ci_lower"), scales.inverse(w - half, codes))
         upper = np.where(has_interval, numbers(frame, "ci_upper"), scales.inverse(w + half, codes))
         se, lower, upper = (np.where(inferred, column, np.nan) for column in (se, lower, upper))
-        mismatch = abs(on_scale - w) > 0.001 * np.nan_to_num(se) + 1e-12 * abs(w)
+        derived = frame.assign(inference_estimate=w, std_error=se, ci_lower=lower, ci_upper=upper)
+        mismatch = abs(on_scale - w) > 0.001 * np.nan_to_num(yardsticks(derived)) + 1e-12 * abs(w)
 
     faults.add(~np.isfinite(x), "the estimate is missing or not finite")
     faults.add(~np.isfinite(on_scale), "the estimate {} is outside the domain of its scale", x)
@@ -166,9 +187,7 @@ def derive(frame: pd.DataFrame, cells: Cells, terms: Terms) -> tuple[pd.DataFram
     unbounded = ~(np.isfinite(lower) & np.isfinite(upper))
     faults.add(inferred & unbounded, "an end of the interval is missing or not finite")
     faults.add(lower > upper, "the interval [{}, {}] is inverted", lower, upper)
-    faults.add_standard_error(se, inferred)
     faults.add(mismatch, "inference_estimate {} does not match the estimate {}", w, x)
-    derived = frame.assign(inference_estimate=w, std_error=se, ci_lower=lower, ci_upper=upper)
     return derived, faults
 
 
@@ -176,6 +195,17 @@ def covers(frame: pd.DataFrame) -> np.ndarray:
     """Whether each interval contains its truth; NaN without an interval."""
     lower, truth, upper = (numbers(frame, name) for name in ("ci_lower", "truth", "ci_upper"))
     return np.where(np.isnan(lower), np.nan, (lower <= truth) & (truth <= upper))
+
+
+def rejects(frame: pd.DataFrame, terms: Terms) -> np.ndarray:
+    """Whether each row rejects: by its p-value, else by whether its interval excludes the null.
+
+    The null is 0 on the inference scale. It is NaN for a row that has neither.
+    """
+    lower, upper, p_value = (numbers(frame, name) for name in ("ci_lower", "ci_upper", "p_value"))
+    null = scales.inverse(np.zeros(len(frame)), scale_codes(frame))
+    by_interval = np.where(np.isnan(lower), np.nan, (null < lower) | (upper < null))
+    return np.where(np.isfinite(p_value), p_value <= terms.margins.alpha, by_interval)
 
 
 def complete(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, list[dict[str, object]]]:

@@ -59,7 +59,7 @@ class Sample:
 def displacements(frame: pd.DataFrame) -> np.ndarray:
     """How far targeting moved each estimate that has an initial value, in standard errors."""
     moved = abs(rows.numbers(frame, "estimate") - rows.numbers(frame, "initial_estimate"))
-    moved /= rows.numbers(frame, "std_error")
+    moved /= rows.yardsticks(frame)
     return moved[~np.isnan(moved)]
 
 
@@ -67,6 +67,11 @@ def truth_columns(truth: np.ndarray, terms: Terms) -> dict[str, float]:
     if terms.truth_varies:
         return {"truth": truth.mean(), "truth_min": truth.min(), "truth_max": truth.max()}
     return {"truth": truth[0]}
+
+
+def unconditional_coverage(arm: Arm) -> float | None:
+    """The coverage with lost replicates counted as misses; None if nothing was lost."""
+    return arm[COVERED].sum() / arm.requested if len(arm.lost) else None
 
 
 def telling_replicate(arm: Arm) -> int:

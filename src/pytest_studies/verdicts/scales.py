@@ -21,3 +21,9 @@ def inverse(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         cases = [np.exp(values), -np.expm1(-values)]
     return np.select([scales == _LOG, scales == _COMPLEMENT], cases, values)
+
+
+def slope(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """The derivative of `forward`."""
+    with np.errstate(all="ignore"):
+        return np.select([scales == _LOG, scales == _COMPLEMENT], [1 / values, 1 / (1 - values)], 1)

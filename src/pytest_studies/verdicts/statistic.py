@@ -32,12 +32,19 @@ class Statistic:
     #: Whether the candidates reach the worst completion ("exact") or only list some.
     tier: ClassVar[str] = "enumerated"
     resampled: ClassVar[bool] = False
+    #: A conservative method covers too often, but rejects too seldom.
+    safe_when_low: ClassVar[bool] = False
     least_sizes: ClassVar[int] = 2
 
     @property
     def title(self) -> str:
         """The statistic in plain words."""
         raise NotImplementedError
+
+    @property
+    def other_title(self) -> str:
+        """The title of its measure's `from_below` or `estimate`."""
+        return self.title
 
     @property
     def label(self) -> str:
@@ -48,6 +55,14 @@ class Statistic:
     def ranged_column(self) -> str:
         """The column whose range the candidates assume."""
         return ERROR
+
+    @property
+    def requires(self) -> str:
+        """What a statistic that cannot be computed may have lacked."""
+        return "values that are finite, and not all the same"
+
+    def tier_on(self, arms: Sequence[Arm]) -> str:
+        return self.tier
 
     def view(self, arms: Sequence[Arm]) -> Sequence[Arm]:
         """The arms as this statistic reads them. `measure` and `candidates` are given these."""

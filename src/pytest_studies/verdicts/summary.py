@@ -4,15 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
-from pytest_studies.verdicts import rows, scales
+from pytest_studies.verdicts import rows, scales, spreads
 from pytest_studies.verdicts.arms import COVERED, DEVIATION, ERROR, SE, shared
 from pytest_studies.verdicts.cell_statistics import sd
-from pytest_studies.verdicts.sample import Sample, displacements, truth_columns
+from pytest_studies.verdicts.sample import (
+    Sample,
+    displacements,
+    truth_columns,
+    unconditional_coverage,
+)
 from pytest_studies.verdicts.terms import Terms
 
 _MEASURES = (
     *("bias", "empirical_se", "mse", "model_se", "relative_se_error", "coverage"),
     *("bias_eliminated_coverage", "rejection_rate", "relative_precision"),
+    *("mean_width", "miss_below", "miss_above"),
 )
 
 
@@ -24,7 +30,7 @@ def columns(terms: Terms) -> list[str]:
         *("mean_estimate", "failed_replicates"),
         *(name + suffix for name in _MEASURES for suffix in ("", "_mcse")),
         *("bias_se", "coverage_se", "root_n_bias", "rmse", "mean_std_error", "se_ratio"),
-        *("inference_bias", "standardized_bias"),
+        *("inference_bias", "standardized_bias", "median_width", "unconditional_coverage"),
         *("max_targeting_displacement", "median_targeting_displacement"),
     ]
 
@@ -37,7 +43,8 @@ def summarize(sample: Sample, reference: Sample | None, terms: Terms) -> dict[st
         "bias": _mean(deviation),
         "empirical_se": (spread, spread / np.sqrt(2 * (m - 1))),
         "mse": _mean(deviation**2),
-        **({} if terms.point_only else _inference(sample, terms)),
+        "rejection_rate": _rate(rows.rejects(sample.frame, terms)),
+        **({} if terms.point_only else _inference(sample)),
         **({"relative_precision": _precision(sample, reference)} if reference else {}),
     }
     row: dict[str, object] = dict(zip(rows.KEY, sample.key, strict=True))
@@ -59,24 +66,25 @@ def summarize(sample: Sample, reference: Sample | None, terms: Terms) -> dict[st
         "se_ratio": arm[SE].mean() / spread,
         "inference_bias": arm[ERROR].mean(),
         "standardized_bias": arm[ERROR].mean() / spread,
+        "median_width": np.median(sample["ci_upper"] - sample["ci_lower"]),
+        "unconditional_coverage": unconditional_coverage(arm),
         "max_targeting_displacement": moved.max() if len(moved) else None,
         "median_targeting_displacement": np.median(moved) if len(moved) else None,
     }
 
 
 def _mean(values: np.ndarray) -> tuple[float, float]:
-    return values.mean(), values.std(ddof=1) / np.sqrt(len(values))
+    return values.mean(), spreads.sd(values) / np.sqrt(len(values))
 
 
 def _rate(hits: np.ndarray) -> tuple[float, float]:
     return hits.mean(), np.sqrt(hits.mean() * (1 - hits.mean()) / len(hits))
 
 
-def _inference(sample: Sample, terms: Terms) -> dict[str, tuple[float, float]]:
+def _inference(sample: Sample) -> dict[str, tuple[float, float]]:
     arm, m, codes = sample.arm, len(sample.arm), rows.scale_codes(sample.frame)
-    variances = arm[SE] ** 2
-    model = np.sqrt(variances.mean())
-    model_error = np.sqrt(variances.var(ddof=1) / (4 * m * model**2))
+    model = spreads.root_mean_square(arm[SE])
+    model_error = model * spreads.sd((arm[SE] / model) ** 2) / np.sqrt(4 * m)
     ratio = model / sd(arm)
     ratio_error = ratio * np.sqrt((model_error / model) ** 2 + 1 / (2 * (m - 1)))
     centre = scales.inverse(scales.forward(sample["truth"], codes) + arm[ERROR].mean(), codes)
@@ -87,7 +95,9 @@ def _inference(sample: Sample, terms: Terms) -> dict[str, tuple[float, float]]:
         "bias_eliminated_coverage": _rate(
             (sample["ci_lower"] <= centre) & (centre <= sample["ci_upper"])
         ),
-        "rejection_rate": _rate(abs(sample["inference_estimate"]) >= terms.margins.z * arm[SE]),
+        "mean_width": _mean(sample["ci_upper"] - sample["ci_lower"]),
+        "miss_below": _rate(sample["ci_upper"] < sample["truth"]),
+        "miss_above": _rate(sample["ci_lower"] > sample["truth"]),
     }
 
 
@@ -95,7 +105,7 @@ def _precision(sample: Sample, reference: Sample) -> tuple[float, float]:
     if sample is reference:
         return 0.0, 0.0
     gain = (sd(reference.arm) / sd(sample.arm)) ** 2
-    own, other = (arm[ERROR] for arm in shared([sample.arm, reference.arm]))
+    own, other = (arm[ERROR] / sd(arm) for arm in shared([sample.arm, reference.arm]))
     correlation = np.corrcoef(own, other)[0, 1] if len(own) > 1 else np.nan
     error = 200 * gain * np.sqrt(np.maximum(0, 1 - correlation**2) / (len(sample.arm) - 1))
     return 100 * (gain - 1), error

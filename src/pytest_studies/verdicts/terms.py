@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from pytest_studies.errors import StudyError, finite_number, wrong
 from pytest_studies.verdicts.margins import Margins
 
 MATCHING = "matching implementation"
@@ -17,6 +18,14 @@ def item_name(kind: str, key: Iterable[str]) -> str:
     return f"{kind}[{'-'.join(key)}]"
 
 
+def check_tolerance(field: str, tolerance: object, kinds: Iterable[str]) -> None:
+    """Refuse a reference's tolerance that is no distance, or that no comparison would read."""
+    if tolerance is not None and finite_number(field, tolerance) < 0:
+        raise wrong(field, tolerance, "a number of standard errors, 0 or more")
+    if tolerance is not None and MATCHING not in kinds:
+        raise StudyError(f"{field} is {tolerance!r}, but only a {MATCHING} has one")
+
+
 @dataclass(frozen=True)
 class Comparison:
     """A reference implementation, and how close the subject is meant to be to it."""
@@ -25,6 +34,8 @@ class Comparison:
     kind: str = MATCHING
     overrides: Mapping[str, str] = field(default_factory=dict)
     incomparable_se: tuple[str, ...] = ()
+    #: In SEs. Where it is given, every sample of a matching implementation must agree to it.
+    tolerance: float | None = None
 
     def kind_of(self, scenario: str, estimand: str) -> str:
         default = self.overrides.get(f"{scenario}:*", self.kind)

@@ -128,12 +128,12 @@ class Bindings:
         """Whether a clause on a rate gives one verdict at every count."""
         level = self.specimen.margins.confidence_level
         for check in self.specimen.checks(family, clause):
-            row, region = self.specimen.plan.rows[check.reads[0]], check.clause.region
-            if not isinstance(check.clause.statistic, Rate) or region is None:
+            row, bands = self.specimen.plan.rows[check.reads[0]], check.clause.bands
+            if not isinstance(check.clause.statistic, Rate):
                 return False
             size = row.verdict_replicates or row.replicates
             measures = (intervals.exact_rate(count, size, level) for count in range(size + 1))
-            if len({region.outcome(measure) == PASS for measure in measures}) > 1:
+            if len({bands.outcome(measure) == PASS for measure in measures}) > 1:
                 return False
         return True
 
@@ -172,6 +172,11 @@ class Bindings:
             f"no perturbation lets {clause!r} of {family} decide a verdict alone. If another study "
             f"binds the same rule, give the reason '{SAME} SLUG' in {FILES['reason']}"
         )
+
+    def mend(self) -> None:
+        """Give every clause an entry that holds, and drop those of no clause."""
+        for family, clause in sorted(self._clauses):
+            self.store((family, clause, *self.find(family, clause)))
 
     def store(self, entry: tuple[str, str, str, str] | None = None) -> None:
         """Put an entry (family, clause, column, value) in its file, and drop those of no clause."""

@@ -19,7 +19,7 @@ from pytest_studies.study.differential.plain import PlainSummarizer
 from pytest_studies.study.differential.plain_statistics import PlainCell, PlainStatistics
 from pytest_studies.study.published import Published
 from pytest_studies.verdicts import clauses, decisions, property_rows
-from pytest_studies.verdicts.arms import COVERED, ERROR, REJECTED, SE, Arm, extra
+from pytest_studies.verdicts.arms import COVERED, ERROR, REJECTED, SE, WIDTH, Arm, extra
 from pytest_studies.verdicts.decisions import Decided, Decision
 from pytest_studies.verdicts.plan import Check, Key, Plan
 from pytest_studies.verdicts.regions import PASS
@@ -52,10 +52,11 @@ class Specimen:
         records: pd.DataFrame,
         summarizer: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
     ) -> None:
-        self.plan, self._terms, self._summarizer = plan, terms, summarizer
+        self._terms, self._summarizer = terms, summarizer
         self.margins = terms.margins
         self._frames = property_rows.split(frame, plan)
         self.arms = property_rows.arms_of(self._frames, records, plan, terms)
+        self.plan = plan.given(self.arms, terms.margins)
         self._draws = _DRAWS_AGAINST_OWN if summarizer else DRAWS
         margins = dataclasses.replace(terms.margins, bootstrap_replicates=self._draws)
         self._context = Context(margins, terms.seed)
@@ -78,12 +79,12 @@ class Specimen:
         return self.checks(family)[0].reads[0][0]
 
     def run(self, check: Check, arms: Mapping[Key, Arm]) -> Decided:
-        # A resampled statistic reads only the errors and the standard errors.
+        # A resampled statistic reads only the errors, the standard errors and the widths.
         stored = all(
             arms[key] is self.arms[key]
             or (
                 check.clause.statistic.resampled
-                and all(arms[key][name] is self.arms[key][name] for name in (ERROR, SE))
+                and all(arms[key][name] is self.arms[key][name] for name in (ERROR, SE, WIDTH))
             )
             for key in check.reads
         )
@@ -198,7 +199,11 @@ def _plain_cell(key: Key, arm: Arm) -> PlainCell:
 def _resampling_explains(group: Sequence[Decided]) -> bool:
     """Whether the verdict hangs only on bootstrap bounds that are next to their limits."""
     near = [
-        e for e in group if e.finding.statistic.resampled and abs(e.finding.slack) <= _NEAR_A_LIMIT
+        each
+        for each in group
+        if (found := each.finding).statistic.resampled
+        and found.bands.tolerates(found.measure)
+        and abs(found.bands.margin.slack(found.measure)) <= _NEAR_A_LIMIT
     ]
     return bool(near) and all(each.outcome == PASS or each in near for each in group)
 
@@ -212,6 +217,5 @@ def _perturbed(frame: pd.DataFrame, arm: Arm, stored: Arm) -> pd.DataFrame:
         if name.startswith(extra(""))
     }
     indicators = {name: pd.array(arm[name], dtype="Int8") for name in (COVERED, REJECTED)}
-    return frame.assign(
-        estimate=frame["truth"] + arm[ERROR], std_error=arm[SE], **indicators, **extras
-    )
+    spread = {WIDTH: arm[WIDTH]} if arm.gives_intervals_alone else {"std_error": arm[SE]}
+    return frame.assign(estimate=frame["truth"] + arm[ERROR], **spread, **indicators, **extras)

@@ -13,7 +13,7 @@ from pytest_studies.runtime import seeds
 from pytest_studies.verdicts.arms import COVERED, ERROR, REJECTED, SE, WIDTH, Arm, extra
 from pytest_studies.verdicts.plan import Key, Plan, Row
 
-_RATES = (0, 0.5, 0.85, 0.92, 0.99, 1)
+_RATES = (0, 0.5, 0.85, 0.92, 0.99, 1, 0.08)
 _TILTS = (0.25, -0.25, 1, -1)
 #: The amounts of each kind of step, simplest first. A kind `name:column` is for an extra column.
 GRID: dict[str, Sequence[float]] = {
@@ -36,7 +36,9 @@ _OFFSETS = (-30, -3, -1, -0.3, 0, 0.3, 1, 3, 30)
 SWEEPS: dict[str, Sequence[float]] = {
     **dict.fromkeys(("scale_se", "spread", "scale_bias", "scale_extra"), _FACTORS),
     **dict.fromkeys(("shift", "shift_extra"), _OFFSETS),
-    **dict.fromkeys(("flip_covered", "flip_rejected"), (0, 0.05, 0.3, 0.6, 0.9, 0.95, 1)),
+    **dict.fromkeys(
+        ("flip_covered", "flip_rejected"), (0, 0.01, 0.05, 0.1, 0.3, 0.6, 0.9, 0.95, 0.99, 1)
+    ),
     **dict.fromkeys(("tilt_error", "tilt_se"), (-2, -0.5, 0, 0.5, 2)),
 }
 
@@ -141,14 +143,14 @@ def apply(perturbation: Perturbation, arms: Mapping[Key, Arm], plan: Plan) -> di
 def _columns(step: Step, cell: Row, arms: Mapping[Key, Arm], plan: Plan) -> dict[str, np.ndarray]:
     arm, amount = arms[cell.key], step.amount
     kind, _, name = step.kind.partition(":")
-    error, se, column = arm[ERROR], arm[SE], arm[extra(name)]
+    error, column = arm[ERROR], arm[extra(name)]
     mean, sd = error.mean(), error.std(ddof=1)
     if kind.startswith("tilt"):
         smallest = min(each.n or 1 for each in _aimed_at(plan, cell.family, "family"))
         amount = ((cell.n or 1) / smallest) ** amount
     match kind:
         case "scale_se" | "tilt_se":
-            return dict.fromkeys((SE, WIDTH), se * amount)
+            return {name: arm[name] * amount for name in (SE, WIDTH)}
         case "shift":
             return {ERROR: error + amount * sd}
         case "scale_bias":

@@ -20,15 +20,20 @@ Key = tuple[str, str]
 Summary = dict[Key, tuple[bool, bool, list[str]]]
 
 
-def _lies_in(interval: Interval, region: Any) -> bool:
-    _, lower, upper = interval
-    if not all(map(math.isfinite, interval)):
+def _is_two_sided(statistic: Any) -> bool:
+    return bool(getattr(statistic, "rms_from_below", False))
+
+
+def _lies_in(interval: Interval, region: Any, below: Interval) -> bool:
+    """`below` is the interval that lower limits read."""
+    lower, upper = below[1], interval[2]
+    if not all(map(math.isfinite, (*interval, *below))):
         return False
     match region.kind, region.limits:
         case "within", (a, b):
             return a <= lower and upper <= b
         case "outside", (a, b):
-            return upper < a or b < lower
+            return upper < a or b < interval[1]
         case "at_least", (a,):
             return lower >= a
         case "at_most", (b,):
@@ -37,13 +42,15 @@ def _lies_in(interval: Interval, region: Any) -> bool:
             return lower > a
         case "below", (b,):
             return upper < b
-    return any(_lies_in(interval, part) for part in region.parts)
+    return any(_lies_in(interval, part, below) for part in region.parts)
 
 
 def _picks(clause: Any, row: Any) -> bool:
     if clause.statistic.shape != "pair" and clause.role != row.role:
         return False
     if clause.given_bound and not row.efficiency_bound:
+        return False
+    if clause.given_se is not None and clause.given_se != row.has_se:
         return False
     if clause.except_kind is not None and fnmatchcase(row.kind, clause.except_kind):
         return False
@@ -76,6 +83,7 @@ class PlainSummarizer:
     ) -> None:
         self._rows, self._rules = rows, rules
         self._measure = functools.lru_cache(256)(statistics.measure)
+        self._rms_ratio = functools.lru_cache(256)(statistics.rms_ratio)
 
     def _passes(self, clause: Any, reading: Sequence[Any], cells: Mapping[Key, PlainCell]) -> bool:
         read = []
@@ -83,7 +91,15 @@ class PlainSummarizer:
             budget = self._rows[key].verdict_replicates
             whole = budget is None or clause.statistic.shape == "ladder"
             read.append(cells[key] if whole else cells[key].keeping(np.arange(budget or 0)))
-        return _lies_in(self._measure(clause.statistic, tuple(read)), clause.region)
+        statistic, found = clause.statistic, self._measure(clause.statistic, tuple(read))
+        below = self._rms_ratio(statistic, read[0]) if _is_two_sided(statistic) else found
+        if not _lies_in(found, clause.region, below):
+            return False
+        if clause.tolerance is None:
+            return True
+        if type(statistic).__name__ == "OverCoverage":
+            found = below = (read[0]["covered"].mean(),) * 3
+        return _lies_in((found[0],) * 3, clause.tolerance, (below[0],) * 3)
 
     def summarize(self, family: str, cells: Mapping[Key, PlainCell]) -> Summary:
         rule = self._rules[family]

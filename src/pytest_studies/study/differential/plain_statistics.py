@@ -18,6 +18,7 @@ from scipy import optimize, stats
 from pytest_studies.runtime import seeds
 
 Interval = tuple[float, float, float]
+Stream = tuple[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +45,10 @@ class _Resamples:
     """Moments of the sample (element 0) and of each resample."""
 
     mean: np.ndarray
-    variance: np.ndarray
     sd: np.ndarray
-    fourth: np.ndarray
     se: np.ndarray
+    kurtosis: np.ndarray
+    #: Of the SE over its mean: its variance, and its covariance with the squared scaled error.
     se_variance: np.ndarray
     covariance: np.ndarray
 
@@ -63,13 +64,20 @@ class PlainStatistics:
         rng = np.random.default_rng(seeds.seed(self._seed, "bootstrap", *stream))
         return np.array([np.arange(m), *(rng.integers(0, m, m) for _ in range(self._draws))])
 
-    def _resampled(self, cell: PlainCell, stream: tuple[str, str]) -> _Resamples:
-        return self._gathered(cell["error"].tobytes(), cell["std_error"].tobytes(), stream)
+    def _resampled(
+        self, cell: PlainCell, stream: Stream | None, ses: np.ndarray | None = None
+    ) -> _Resamples:
+        """Without a stream, the sample alone. `ses` stand in for the standard errors."""
+        ses = cell["std_error"] if ses is None else ses
+        return self._gathered(cell["error"].tobytes(), ses.tobytes(), stream)
 
-    def _gather(self, error_bytes: bytes, se_bytes: bytes, stream: tuple[str, str]) -> _Resamples:
+    def _gather(self, error_bytes: bytes, se_bytes: bytes, stream: Stream | None) -> _Resamples:
         errors, ses = np.frombuffer(error_bytes), np.frombuffer(se_bytes)
         m, moments = len(errors), []
-        indices = self._indices(stream, m)
+        indices = self._indices(stream, m) if stream else np.arange(m)[None]
+        # Fourth powers leave the range of a float long before the values do.
+        unit, se_unit = (abs(each).max() or 1 for each in (errors, ses))
+        errors, ses = errors / unit, ses / se_unit
         for rows in np.array_split(indices, 1 + indices.size // 30_000):
             e, s = errors[rows], ses[rows]
             mean, se = e.mean(axis=1), s.mean(axis=1)
@@ -81,7 +89,8 @@ class PlainStatistics:
             moments.append([mean, squares.mean(axis=1), se, *products])
         mean, variance, se, fourth, se_variance, covariance = np.hstack(moments)
         sd = np.sqrt(variance * m / (m - 1))
-        return _Resamples(mean, variance, sd, fourth, se, se_variance, covariance)
+        relative = fourth / variance**2, se_variance / se**2, covariance / (se * variance)
+        return _Resamples(unit * mean, unit * sd, se_unit * se, *relative)
 
     def _clopper_pearson(self, hits: float, m: int) -> Interval:
         tail = (1 - self._level) / 2
@@ -96,21 +105,58 @@ class PlainStatistics:
         )
         return values[0], lower, upper
 
-    def _studentized(self, cell: PlainCell, a: int, b: int, factor: float = 1) -> Interval:
-        r, m = self._resampled(cell, cell.key), len(cell.ids)
+    def _student(self, values: np.ndarray, unit: float = 1) -> Interval:
+        sd, m = values.std(ddof=1) if np.ptp(values) else np.float64(0), len(values)
+        half, mean = stats.t.isf((1 - self._level) / 2, m - 1) * sd / math.sqrt(m), values.mean()
+        return mean / unit, (mean - half) / unit, (mean + half) / unit
+
+    def _distance(self, values: np.ndarray, unit: float) -> Interval:
+        """The interval of the size of a mean."""
+        mean, lower, upper = self._student(values, unit)
+        return abs(mean), max(lower, -upper, 0), max(upper, -lower)
+
+    def _studentized(self, r: _Resamples, m: int, a: float, b: int, factor: float = 1) -> Interval:
         log_ratio, variance = np.log(factor), 0 * r.mean
         if a:
-            log_ratio, variance = log_ratio + np.log(r.se), variance + r.se_variance / r.se**2
+            log_ratio, variance = log_ratio + a * np.log(r.se), variance + a * a * r.se_variance
         if b:
             log_ratio = log_ratio + b * np.log(r.sd)
-            variance = variance + (r.fourth / r.variance**2 - 1) / 4
+            variance = variance + (r.kurtosis - 1) / 4
         if a and b:
-            variance = variance + b * r.covariance / (r.se * r.variance)
-        ratio, spread = math.exp(log_ratio[0]), np.sqrt(variance / m)
-        if spread[0] < 1e-12:
+            variance = variance + a * b * r.covariance
+        ratio, spread = np.exp(log_ratio[0]), np.sqrt(variance / m)
+        if spread[0] < 1e-12 or ratio == 0:
             return ratio, ratio, ratio
-        _, low, high = self._percentile((log_ratio - log_ratio[0]) / spread)
+        low, high = stats.t.interval(self._level, m - 1)
+        if len(spread) > 1:
+            _, low, high = self._percentile((log_ratio - log_ratio[0]) / spread)
         return ratio, ratio * np.exp(-spread[0] * high), ratio * np.exp(-spread[0] * low)
+
+    def _se_ratio(self, statistic: Any, cell: PlainCell, power: int) -> Interval:
+        ses = cell["implied_se" if getattr(statistic, "implied", False) else "std_error"]
+        stream = cell.key if type(statistic).__name__ == "SERatio" else None
+        moments = self._resampled(cell, stream, ses**power)
+        return self._studentized(moments, len(cell.ids), 1 / power, -1)
+
+    def rms_ratio(self, statistic: Any, cell: PlainCell) -> Interval:
+        """An SE ratio with the root mean square SE in place of the mean."""
+        with np.errstate(all="ignore"):
+            return self._se_ratio(statistic, cell, 2)
+
+    def _betting(self, values: np.ndarray) -> Interval:
+        m, stakes = len(values), [0.5 / math.sqrt(len(values))]
+        while stakes[-1] < 0.999:
+            stakes.append(min(2 * stakes[-1], 0.999))
+
+        def least(x: np.ndarray) -> float:
+            low, high = 0.0, x.mean()
+            for _ in range(45):
+                mean = (low + high) / 2
+                capital = np.mean([np.exp(np.log(1 - c + c * x / mean).sum()) for c in stakes])
+                low, high = (mean, high) if capital >= 2 / (1 - self._level) else (low, mean)
+            return low
+
+        return values.sum() / m, least(values), 1 - least(1 - values)
 
     def measure(self, statistic: Any, cells: Sequence[PlainCell]) -> Interval:
         """The value and the interval. A statistic is read only for its class name and fields."""
@@ -131,27 +177,28 @@ class PlainStatistics:
         match type(statistic).__name__:
             case "Bias":
                 values = column if statistic.column else e
-                sd = values.std(ddof=1) if np.ptp(values) else np.float64(0)
-                half = stats.t.isf((1 - self._level) / 2, m - 1) * sd / math.sqrt(m)
-                mean, unit = values.mean(), sd if statistic.standardized else 1
-                return mean / unit, (mean - half) / unit, (mean + half) / unit
+                return self._student(values, _steady_sd(values) if statistic.standardized else 1)
             case "Coverage":
                 return self._rate(cell["covered"].sum(), m)
             case "RejectionRate":
                 return self._rate(cell["rejected"].sum(), m)
             case "OverCoverage":
                 rate, lower, _ = self._rate(cell["covered"].sum(), m)
-                return rate if np.median(cell["std_error"]) > 2 * e.std(ddof=1) else lower
-            case "SERatioPoint":
-                return cell["std_error"].mean() / e.std(ddof=1)
-            case "SERatio":
-                return self._studentized(cell, 1, -1)
+                return rate if np.median(cell["implied_se"]) > 2 * _steady_sd(e) else lower
+            case "SERatioPoint" | "SERatio":
+                return self._se_ratio(statistic, cell, 1)
             case "Efficiency":
                 reported = statistic.of == "reported"
                 factor = math.sqrt(cell.n) / (cell.bound or math.nan)
-                return self._studentized(cell, reported, not reported, factor)
+                return self._studentized(
+                    self._resampled(cell, cell.key), m, reported, not reported, factor
+                )
             case "ColumnMean":
-                return column.mean()
+                if set(column) <= {0, 1}:
+                    return self._rate(column.sum(), m)
+                if not statistic.share:
+                    return self._student(column)
+                return self._betting(column) if 0 <= min(column) <= max(column) <= 1 else math.nan
             case "ColumnMaximum":
                 return max(column.max(), -column.min())
         return statistic.function(
@@ -165,21 +212,28 @@ class PlainStatistics:
                 level = self._level if statistic.one_sided else (1 + self._level) / 2
                 return _tango(first["covered"], second["covered"], level)
             case "Displacement":
-                return abs((e0 - e1).mean()) / e1.std(ddof=1)
-            case "RMSERatio":
-                return np.linalg.norm(e1) / np.linalg.norm(e0)
+                return self._distance(e0 - e1, _steady_sd(e1))
         r1, r0 = self._resampled(first, first.key), self._resampled(second, first.key)
+        if type(statistic).__name__ == "RMSERatio":
+            shrink = 1 - 1 / len(e1)
+            mse1, mse0 = (r.mean**2 + shrink * r.sd**2 for r in (r1, r0))
+            return self._percentile(np.sqrt(mse1 / mse0))
         if type(statistic).__name__ == "SpreadRatio":
             return self._percentile(r1.sd / r0.sd, one_sided=True)
         return self._percentile(r0.se / r0.sd - r1.se / r1.sd)
 
     def _of_ladder(self, statistic: Any, cells: Sequence[PlainCell]) -> Interval | float:
         if type(statistic).__name__ == "BiasBound":
-            small, large = (
-                abs(c["error"].mean()) + 2 * stats.sem(c["error"]) for c in (cells[0], cells[-1])
+            first, last = cells[0]["error"], cells[-1]["error"]
+            fences = np.median(first) + 10 * _steady_sd(first) * np.array([-1, 1])
+            small, tamed, large = (
+                abs(e.mean()) + 2 * stats.sem(e) for e in (first, first.clip(*fences), last)
             )
-            return large / small if statistic.relative else large
-        rungs = [self._resampled(cell, cell.key) for cell in cells]
+            unit = min(small, tamed) if statistic.relative else 1
+            _, lower, upper = self._distance(last, unit)
+            return large / unit, lower, max(upper, large / unit)
+        column = "implied_se" if all(np.isnan(c["std_error"]).all() for c in cells) else "std_error"
+        rungs = [self._resampled(cell, cell.key, cell[column]) for cell in cells]
         if type(statistic).__name__ == "BiasGrowth":
             return self._percentile(rungs[-1].mean / rungs[-1].sd - rungs[0].mean / rungs[0].sd)
         x = np.log([cell.n for cell in cells])[:, None]
@@ -190,6 +244,15 @@ class PlainStatistics:
             ]
         )
         return self._percentile(((x - x.mean()) * (y - y.mean(axis=0))).mean(axis=0) / x.var())
+
+
+def _steady_sd(values: np.ndarray) -> float:
+    sd = values.std(ddof=1) if np.ptp(values) else np.float64(0)
+    for tail, normal_range in ((25, 1.349), (1, 4.653)):
+        low, high = np.percentile(values, [tail, 100 - tail])
+        if not math.isclose(low, high, rel_tol=1e-12):
+            return min(sd, 2 * (high - low) / normal_range)
+    return sd
 
 
 def _tango(first: np.ndarray, second: np.ndarray, level: float) -> Interval | float:
