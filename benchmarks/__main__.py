@@ -8,6 +8,7 @@ import compileall
 import sys
 
 import of_checks
+import of_panel
 import of_peers
 import of_runner
 import of_verdicts
@@ -15,6 +16,7 @@ from measuring import ROOT
 
 MEASUREMENTS = {
     "verdicts": of_verdicts.verdicts,
+    "panel": of_panel.panel,
     "replicate": of_runner.replicate,
     "r": of_runner.handing_to_r,
     "kill": of_runner.kill,

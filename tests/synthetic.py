@@ -40,6 +40,8 @@ class Made:
     n: int = 100
     count: int = 800
     truth: float = 0.0
+    #: Whether it gives intervals alone.
+    alone: bool = False
     extra: dict = field(default_factory=dict)
     declared: dict = field(default_factory=dict)
 
@@ -48,6 +50,9 @@ class Made:
         errors = sd * (self.bias + normal_scores(self.count, "errors", self.n))
         wobble = normal_scores(self.count, "wobble", self.name)
         columns = {"estimate": self.truth + errors, "std_error": sd * self.se * (1 + 0.02 * wobble)}
+        if self.alone:
+            estimate, half = columns["estimate"], TERMS.margins.z * columns.pop("std_error")
+            columns |= {"ci_lower": estimate - half, "ci_upper": estimate + half}
         columns |= {name: centre + size * wobble for name, (centre, size) in self.extra.items()}
         keys = {"property": family, "cell": self.name, "replicate": range(self.count)}
         return pd.DataFrame(keys | {"truth": self.truth} | columns)
@@ -149,14 +154,17 @@ FAMILIES = {
 }
 
 
-def prepared(cells, overrides=None, lose=()):
+def prepared(cells, overrides=None, lose=(), conservative=False):
     """The plan, the rows and the records of some cells by family, less these (cell, replicate)."""
     made = [(family, each) for family, own in cells.items() for each in own]
     frame = pd.concat([each.frame(family) for family, each in made], ignore_index=True)
     for name, replicate in lose:
         frame.loc[(frame["cell"] == name) & (frame["replicate"] == replicate), "estimate"] = np.nan
     resolved = plan.resolve(
-        [each.row(family) for family, each in made], overrides or {}, TERMS.margins
+        [each.row(family) for family, each in made],
+        overrides or {},
+        TERMS.margins,
+        conservative=conservative,
     )
     frame, records = property_rows.with_derived_controls(
         *property_rows.complete(frame, TERMS), resolved, TERMS

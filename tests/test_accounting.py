@@ -8,20 +8,20 @@ from hypothesis import strategies as st
 from synthetic import replicates
 
 from pytest_studies import Margins, StudyError, rules
-from pytest_studies.verdicts import clauses, outside, primary, rows
+from pytest_studies.verdicts import clauses, outside, primary, rows, truth
 from pytest_studies.verdicts.arms import COVERED, ERROR, REJECTED, SE, Arm, extra
 from pytest_studies.verdicts.statistic import Context
-from pytest_studies.verdicts.terms import Comparison, Terms
+from pytest_studies.verdicts.terms import MATCHING, Comparison, Terms
 
 MARGINS = Margins(bootstrap_replicates=200)
 CONTEXT = Context(MARGINS, 0)
 
 
-def judged(subject, reference, lost=(), lost_by_reference=(), bound=0.05):
+def judged(subject, reference, lost=(), lost_by_reference=(), bound=0.05, kind=MATCHING):
     terms = Terms(
         margins=MARGINS,
         subject="subject",
-        comparisons=(Comparison("r"),),
+        comparisons=(Comparison("r", kind),),
         failure_bounds={"subject": bound, "r": bound},
     )
     sides = (subject, lost), (reference, lost_by_reference)
@@ -68,17 +68,17 @@ def random_completion(rng, arm):
 
 EXACT = [
     *(rules.Bias(), rules.Bias(standardized=False), rules.Coverage(), rules.RejectionRate()),
-    *(rules.SERatioPoint(), rules.CoverageGain(), rules.RMSERatio(), rules.ColumnMean("x")),
+    *(rules.CoverageGain(), rules.ColumnMean("x"), rules.ColumnMean("x", share=True)),
 ]
 
 
 @given(st.sampled_from(EXACT), st.integers(0, 2**32), st.sampled_from([1, 2, 5, 40]))
 def test_no_completion_in_range_is_worse_than_an_exact_statistics_candidates(statistic, seed, k):
-    assert statistic.tier == "exact"
     rng = np.random.default_rng(seed)
     arms = statistic.view(
         [random_arm(rng, 12 + 2 * k, k) for _ in range(1 + (statistic.shape == "pair"))]
     )
+    assume(statistic.tier_on(arms) == "exact")
     measures = [measure for _, measure in clauses.candidate_measures(statistic, arms, CONTEXT)]
     for _ in range(30):
         found = statistic.measure([random_completion(rng, arm) for arm in arms], CONTEXT)
@@ -88,13 +88,17 @@ def test_no_completion_in_range_is_worse_than_an_exact_statistics_candidates(sta
 
 @given(
     st.sampled_from(
-        [rules.Slope(), rules.Slope("reported_se"), rules.SpreadRatio(), rules.BiasGrowth()]
+        [
+            *(rules.Slope(), rules.Slope("reported_se"), rules.SpreadRatio(), rules.BiasGrowth()),
+            *(rules.SERatioPoint(), rules.RMSERatio()),
+        ]
     ),
     st.integers(0, 2**32),
 )
 def test_no_completion_moves_a_point_exact_statistic_past_its_candidates(statistic, seed):
     rng = np.random.default_rng(seed)
     sizes = (100, 100) if statistic.shape == "pair" else (100, 400, 1600)
+    sizes = sizes[:1] if statistic.shape == "cell" else sizes
     arms = statistic.view([random_arm(rng, 20, 3, n) for n in sizes])
     points = [statistic.point(completed) for _, completed in statistic.candidates(arms, 0)]
     assume(np.isfinite(points).all())
@@ -128,15 +132,25 @@ def test_a_leg_that_passes_only_on_the_survivors_is_undecided():
 
 
 def test_a_superior_cell_that_keeps_only_equivalence_reads_equivalent():
-    subject, reference = replicates(count=2000), replicates("r", count=2000, se=0.975)
-    assert judged(subject, reference).tables["equivalence.csv"]["route"][0] == "superior"
-    assert (
-        judged(subject, reference, (), range(4)).tables["equivalence.csv"]["route"][0] == "superior"
-    )
-    assert (
-        judged(subject, reference, range(4), range(4)).tables["equivalence.csv"]["route"][0]
-        == "equivalent"
-    )
+    subject, reference = replicates(count=2000), replicates("r", count=2000, se=0.89)
+
+    def route(*losses):
+        found = judged(subject, reference, *losses, kind="different estimator")
+        return found.tables["equivalence.csv"]["route"][0]
+
+    assert [route(), route((), range(2))] == ["superior", "superior"]
+    assert route(range(20), range(20)) == "equivalent"
+
+
+def test_a_tolerance_must_hold_under_the_worst_fill_too():
+    subject = replicates(count=6000).eval("ci_lower = estimate - 1.81\nci_upper = estimate + 1.81")
+    found = judged(subject, subject.assign(implementation="r"), range(60))
+    truth = found.tables["performance-tests.csv"].set_index("implementation").loc["subject"]
+    assert truth["coverage"] == pytest.approx(0.93, abs=0.001)
+    assert truth["unconditional_coverage"] == pytest.approx(0.99 * truth["coverage"])
+    assert (truth["coverage_outcome"], truth["gate"]) == ("pass", "worst case fails")
+    line = found.tables["failure-accounting.csv"].query("clause == 'coverage'").iloc[0]
+    assert line["worst_slack"] == pytest.approx(truth["unconditional_coverage"] - 0.925)
 
 
 def test_the_tipping_point_is_where_a_wider_range_changes_the_verdict():
@@ -146,6 +160,7 @@ def test_the_tipping_point_is_where_a_wider_range_changes_the_verdict():
     survivors = replicates()["estimate"][5:]
     assert (line.range_lower, line.range_upper) == (survivors.min(), survivors.max())
     assert line.worst_slack < line.complete_slack
+    clause = truth.se_clause(MARGINS)
 
     def passes(reach):
         arm = Arm(
@@ -154,8 +169,8 @@ def test_the_tipping_point_is_where_a_wider_range_changes_the_verdict():
             np.arange(5),
             ("all",),
         )
-        measures = clauses.candidate_measures(rules.SERatio(), [arm], CONTEXT, reach)
-        return all(rules.within(0.8, 1.2).outcome(measure) == "pass" for _, measure in measures)
+        measures = clauses.candidate_measures(clause.statistic, [arm], CONTEXT, reach)
+        return all(clause.bands.outcome(measure) == "pass" for _, measure in measures)
 
     assert passes(0.98 * line.tipping_point)
     assert not passes(line.tipping_point)

@@ -20,6 +20,7 @@ EASINGS = {
     "more": {"replicates": 2000},
     "margin": {"margins": "Margins(bootstrap_replicates=500, standardized_bias=0.3)"},
     "band": {"margins": "Margins(bootstrap_replicates=500, se_ratio_sanity=(0.82, 1.3))"},
+    "tolerance": {"margins": "Margins(bootstrap_replicates=500, size_tolerance=(0, 0.075))"},
     "level": {"margins": "Margins(bootstrap_replicates=500, confidence_level=0.9)"},
     "resamples": {"margins": "Margins(bootstrap_replicates=501)"},
     "truth": {"scenarios": "{'normal': Scenario(draw, {'mean': 2.01})}"},
@@ -57,6 +58,7 @@ FREE = {
     "cell": {"cells": "[Cell('power', 'a'), Cell('power', 'b'), Cell('bootstrap_coverage', 'c')]"},
     "rule": {"rules": "{'power': {'power': rules.within(0.9, 1)}}"},
     "reference": {"references": "[PyReference('py', mean), PyReference('new', mean)]"},
+    "tolerance": {"margins": "Margins(bootstrap_replicates=500, se_ratio_tolerance=(0.95, 1.1))"},
     "calibrated": {"calibrated": True},
     "bound": {"failure_bound": 0},
 }
@@ -74,7 +76,9 @@ def easings(tmp_path):
         }
         return history.entry(found, drawn, {}, [])
 
-    return lambda fields: history.easings(entry("before", {}), entry("after", fields))
+    return lambda fields, before={}: history.easings(
+        entry("before", before), entry("after", fields)
+    )
 
 
 @pytest.mark.parametrize("change", EASINGS)
@@ -85,6 +89,16 @@ def test_an_easing_is_seen(easings, change):
 @pytest.mark.parametrize("change", FREE)
 def test_an_addition_or_a_tightening_is_free(easings, change):
     assert easings(FREE[change]) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "free"), [(None, 0.5, False), (0.5, 1, False), (0.5, 0.1, True)]
+)
+def test_a_references_tolerance_may_only_shrink(easings, before, after, free):
+    old, new = (
+        {"references": f"[PyReference('py', mean, tolerance={t})]"} for t in (before, after)
+    )
+    assert (easings(new, old) == []) == free
 
 
 def test_easing_after_a_red_verdict_is_refused_before_any_fit_in_a_fresh_clone(project):

@@ -38,9 +38,9 @@ def test_judge_exits_with_its_verdict_and_writes_the_tables(project, theirs):
     command = ("judge", "theirs.csv", "--out", "out", *theirs[1])
     assert project.cli(*command).red("truth[NA-design=1-estimate]: fail", "too small").status == 1
     of_family("power")[1].to_csv(project / "cells.csv.gz", index=False)
-    project.cli(
-        *command, "--subject", "01", "--reference", "NA", "--properties", "cells.csv.gz"
-    ).green()
+    paired = (*command, "--subject", "01", "--reference", "NA", "--properties", "cells.csv.gz")
+    project.cli(*paired).red("agreement: fail", "The worst sample is replicate")
+    project.cli(*paired, "--comparison", "different estimator").green()
     paired = pd.read_csv(project / "out/equivalence.csv", dtype=str, keep_default_na=False)
     assert paired[["scenario", "subject", "reference", "route", "passed"]].to_numpy().tolist() == [
         [f"design={design}", "01", "NA", "superior", "True"] for design in (1, 2)
@@ -89,6 +89,8 @@ def test_judge_gives_one_result_for_each_way_of_saving_a_table(project, theirs):
         (["rows.csv", "--truth", "one"], "--truth"),
         (["rows.csv", "--read", "encoding=klingon"], "klingon"),
         (["text.csv"], "'high' on line 3 in column 'estimate' is not a number"),
+        (["rows.csv", "--comparison", "rival"], "comparison must be one of"),
+        (["rows.csv", "--tolerance", "0.1"], "needs a reference"),
         (["case.csv"], "differ only in case"),
         (["out/summary.csv"], "would write over"),
     ],

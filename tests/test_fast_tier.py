@@ -199,7 +199,7 @@ def test_a_known_gap_is_tolerated(copy):
 
 def test_a_newer_format_is_refused_and_never_overwritten(copy):
     before = copy.edit(
-        f"{EVIDENCE}/manifest.json", '"format_version": 1', '"format_version": 99'
+        f"{EVIDENCE}/manifest.json", '"format_version": 2', '"format_version": 99'
     ).snapshot()
     for run in (copy.fast("-k", "files"), copy.run(), copy.cli("validate")):
         run.red("format_version 99", "upgrade pytest-studies")

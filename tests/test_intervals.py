@@ -6,12 +6,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from pytest_studies import Margins, StudyError
-from pytest_studies.rules import SERatio, above, any_of, at_least, at_most, below, outside, within
+from pytest_studies import Margins
+from pytest_studies.rules import (
+    SERatio,
+    SERatioPoint,
+    above,
+    any_of,
+    at_least,
+    at_most,
+    below,
+    outside,
+    within,
+)
 from pytest_studies.runtime import seeds
 from pytest_studies.verdicts import bootstrap, intervals
 from pytest_studies.verdicts.arms import DEVIATION, ERROR, SE, Arm
-from pytest_studies.verdicts.regions import Measure
+from pytest_studies.verdicts.regions import Bands, Measure
 from pytest_studies.verdicts.statistic import Context
 
 
@@ -118,20 +128,49 @@ def test_the_budget_that_settles_a_clause():
     assert at_most(1).replicates_needed(Measure(1, 0.5, 1.5, 100)) is None
 
 
+def test_the_root_mean_square_ratio_and_the_delta_method_have_their_own_formulas():
+    rng, context = np.random.default_rng(4), Context(Margins(bootstrap_replicates=200), 1)
+    errors, ses = rng.standard_normal(400), rng.uniform(0.2, 2, 400)
+    found = SERatioPoint(rms_from_below=True).measure([arm(errors, ses)], context).from_below
+    squares = (errors - errors.mean()) ** 2
+    influence = (ses**2 / np.mean(ses**2) - squares / squares.mean()) / 2
+    ratio = np.sqrt(np.mean(ses**2) / errors.var(ddof=1))
+    expected = ratio * np.exp(stats.t.interval(0.99, 399, scale=influence.std() / 20))
+    assert (found.value, found.lower, found.upper) == pytest.approx((ratio, *expected))
+
+
+@pytest.mark.parametrize("size", [10, 200])
+def test_the_interval_of_a_share_holds_for_a_skewed_law_where_students_does_not(size):
+    rng = np.random.default_rng(size)
+    samples = rng.random((400, size)) * (rng.random((400, size)) < 3 / size)
+
+    def misses(interval):
+        found = (interval(sample, 0.99) for sample in samples)
+        return sum(not each.lower <= 1.5 / size <= each.upper for each in found)
+
+    assert misses(intervals.bounded_mean) <= 4 < misses(intervals.student)
+
+
+def test_a_share_that_never_varies_still_has_an_interval_which_shrinks():
+    small, large = (intervals.bounded_mean(np.full(size, 0.05), 0.99) for size in (10, 1000))
+    assert small.lower < large.lower < 0.05 < large.upper < 0.06 < 0.3 < small.upper
+
+
 @pytest.mark.parametrize(
-    "margins",
+    ("lower", "value", "upper", "outcome"),
     [
-        {"confidence_level": 1},
-        {"alpha": 0},
-        {"se_ratio_sanity": (0.9, 1.2)},
-        {"calibration_se_ratio": (1.0, 1.1)},
-        {"calibration_se_ratio": (0.9, 1.3)},
-        {"calibration_coverage": (0.96, 0.98)},
-        {"standardized_bias": float("inf")},
-        {"bootstrap_replicates": 1},
-        {"se_ratio_sanity": 0.8},
+        (0.91, 0.93, 0.95, "pass"),
+        (0.89, 0.93, 0.97, "undecided"),
+        (0.91, 0.92, 0.93, "undecided"),
+        (0.91, 0.915, 0.92, "fail"),
     ],
 )
-def test_margins_that_make_no_sense_are_refused(margins):
-    with pytest.raises(StudyError, match=f"Margins.{next(iter(margins))} must be"):
-        Margins(**margins)
+def test_the_margin_must_be_proved_and_the_tolerance_measured(lower, value, upper, outcome):
+    bands = Bands(at_least(0.9), at_least(0.925))
+    assert bands.outcome(Measure(value, lower, upper, 100)) == outcome
+
+
+def test_outside_the_tolerance_the_budget_is_the_one_that_shows_the_fault():
+    bands = Bands(at_most(2), at_most(1))
+    assert bands.replicates_needed(Measure(1.25, 0.75, 1.75, 100)) == 400
+    assert bands.replicates_needed(Measure(0.5, -2.5, 3.5, 100)) == 400

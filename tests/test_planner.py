@@ -76,3 +76,13 @@ def test_plan_fits_a_few_replicates_and_writes_nothing_and_a_short_run_warns(pro
     assert "Fitting takes about" in output
     assert not (project / "evidence").exists()
     assert "The budget is too small" in project.run("--study-out=draft").output
+
+
+def test_a_tolerance_lowers_the_chance_where_it_is_tighter_than_the_interval():
+    margins = Margins(coverage_tolerance=(0.945, 0.98), se_ratio_tolerance=(0.98, 1.02))
+    _, coverage, _, se_ratio = truth.legs(Terms(margins=margins))
+    assert planner.chance(coverage, 2000, margins) == pytest.approx(
+        stats.binom.sf(1889, 2000, 0.95)
+    )
+    inside = np.diff(stats.chi2.cdf(1999 / np.array([1.02, 0.98]) ** 2, 1999))[0]
+    assert planner.chance(se_ratio, 2000, margins) == pytest.approx(inside, abs=0.002)

@@ -127,13 +127,27 @@ def test_the_summary_has_the_measures_of_morris_white_and_crowther():
     assert dict(row[list(expected)]) == pytest.approx(expected)
 
 
-def test_an_interval_stands_in_for_a_standard_error_with_its_degrees_of_freedom():
-    frame = replicates(df=5).eval(
-        "ci_lower = estimate - 2.5705818356\nci_upper = estimate + 2.5705818356"
-    )
-    assert judge(frame.drop(columns="std_error"), margins=MARGINS).summary["mean_std_error"][
-        0
-    ] == pytest.approx(1)
+def test_an_interval_given_alone_gets_no_standard_error_and_coverage_decides():
+    def alone(below, above):
+        frame = replicates(count=3000).drop(columns="std_error")
+        ends = {"ci_lower": frame["estimate"] - below, "ci_upper": frame["estimate"] + above}
+        return judge(frame.assign(**ends), margins=MARGINS)
+
+    judged = alone(1.75, 2.3263)
+    summary, test = judged.summary.iloc[0], judged.performance_tests.iloc[0]
+    assert judged.passed
+    assert summary[["mean_std_error", "model_se", "se_ratio"]].isna().all()
+    assert pd.isna(test["se_ratio_outcome"])
+    expected = {
+        "mean_width": 4.0763,
+        "median_width": 4.0763,
+        "miss_above": 0.04,
+        "miss_below": 0.01,
+    }
+    assert dict(summary[list(expected)]) == pytest.approx(expected, abs=0.0005)
+    assert "coverage decides" in judged.html()
+    assert alone(1.6, 1.6).performance_tests["coverage_outcome"][0] == "fail"
+    assert alone(2.6, 2.6).performance_tests["over_coverage_outcome"][0] == "fail"
 
 
 def test_point_estimates_alone_test_no_inference_and_say_so():
@@ -158,7 +172,7 @@ def test_point_estimates_alone_test_no_inference_and_say_so():
             "coverage",
         ),
         ({"se": 1.18}, {}, "inferior", "calibration"),
-        ({}, {"se": 0.7}, "superior", None),
+        ({}, {"se": 0.7}, "different", "agreement"),
         ({}, {"se": 0.7, "shift": 0.5}, "different", "similarity"),
         ({}, {"shift": 0.15}, "undecided", None),
         ({"initial_estimate": lambda f: f.estimate}, {}, "untargeted", None),
@@ -169,7 +183,7 @@ def test_the_routes_of_a_paired_test(subject, reference, route, leg):
     derived = {key: value for key, value in subject.items() if callable(value)}
     ours = replicates(**{k: v for k, v in subject.items() if k not in derived}).assign(**derived)
     theirs = replicates("r", **reference).eval(
-        "estimate = estimate + 0.05 * @normal_scores(1200, 'noise')",
+        "estimate = estimate + 0.03 * @normal_scores(1200, 'noise')",
         local_dict={"normal_scores": normal_scores},
     )
     row = paired_test(ours, theirs)
@@ -208,7 +222,7 @@ def test_a_reference_gates_nothing_but_without_a_subject_every_method_does():
     ("column", "value", "reason"),
     [
         ("estimate", np.nan, "estimate is missing"),
-        ("std_error", 0.0, "not positive"),
+        ("std_error", -1.0, "negative"),
         ("std_error", np.inf, "not finite"),
         ("ci_upper", np.inf, "end of the interval"),
         ("ci_upper", -99.0, "inverted"),

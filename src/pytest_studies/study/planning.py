@@ -44,7 +44,8 @@ def planned(study: Study) -> list[Planned]:
     record, terms = study.record, study.terms()
     kinds = [kind for kind, _ in study.verdict_keys]
     matching = any(MATCHING in (each.kind, *each.overrides.values()) for each in terms.comparisons)
-    paired_legs = paired.legs(terms, True) + [agreement.SHARE] * matching
+    paired_legs = paired.legs(terms, se_comparable=True, matching=matching)
+    paired_legs += [agreement.SHARE] * matching
     groups = [
         Planned(f"{kind} tests", kinds.count(kind), int(record.replicates), legs, record.margins)
         for kind, legs in (("truth", truth.legs(terms)), ("paired", paired_legs))

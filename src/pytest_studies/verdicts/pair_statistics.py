@@ -115,14 +115,13 @@ class CoverageCloseness(PairStatistic):
     """How much nearer the first arm's coverage is to nominal, with one-sided bounds.
 
     It is a function of the two coverages' difference and of their sum, each of which has Tango's
-    bounds. It is monotone in each, so its own bounds are at the corners of that box. If
-    `conservative`, only a shortfall counts as distance.
+    bounds. It is monotone in each, so its own bounds are at the corners of that box.
     """
 
     id = "closeness"
     tier = "point exact, interval enumerated"
     nominal: float
-    conservative: bool
+    shortfall_only: bool
 
     @property
     def title(self) -> str:
@@ -134,7 +133,7 @@ class CoverageCloseness(PairStatistic):
 
     def _gain(self, difference: float, total: float) -> float:
         first, second = (self.nominal - (total + sign * difference) / 2 for sign in (1, -1))
-        return max(second, 0) - max(first, 0) if self.conservative else abs(second) - abs(first)
+        return max(second, 0) - max(first, 0) if self.shortfall_only else abs(second) - abs(first)
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         first, second = (arm[COVERED] for arm in shared(arms))

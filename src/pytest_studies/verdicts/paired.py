@@ -96,12 +96,12 @@ class Pair:
         return given and not declared and self.subject.scale == self.reference.scale
 
 
-def _closeness(terms: Terms) -> CoverageCloseness:
-    return CoverageCloseness(nominal=1 - terms.margins.alpha, conservative=terms.conservative)
+def legs(terms: Terms, *, se_comparable: bool, matching: bool) -> list[Clause]:
+    """The clauses of a paired test: similarity, then those of non-inferiority.
 
-
-def legs(terms: Terms, se_comparable: bool) -> list[Clause]:
-    """The clauses of a paired test: similarity, then those of non-inferiority."""
+    Against a matching implementation only a shortfall in coverage counts, as it does for a
+    conservative study. Intervals that are wider than its own are for `agreement` to judge.
+    """
     margins = terms.margins
     band = within(-margins.paired_difference, margins.paired_difference)
     clauses = [
@@ -110,7 +110,10 @@ def legs(terms: Terms, se_comparable: bool) -> list[Clause]:
     ]
     if not terms.point_only:
         floor = at_least(margins.coverage_noninferiority)
-        clauses.append(Clause("coverage", _closeness(terms), floor))
+        closeness = CoverageCloseness(
+            nominal=1 - margins.alpha, shortfall_only=matching or terms.conservative
+        )
+        clauses.append(Clause("coverage", closeness, floor))
         if se_comparable:
             ceiling = at_most(margins.calibration_noninferiority)
             clauses.append(Clause("calibration", CalibrationExcess(), ceiling))
@@ -126,7 +129,7 @@ def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str,
     loss = losses.binding([pair.subject.loss, pair.reference.loss])
     similarity, *not_inferior = (
         evaluate(leg, arms, context, accounting=not loss.exceeded)
-        for leg in legs(terms, pair.se_comparable)
+        for leg in legs(terms, se_comparable=pair.se_comparable, matching=pair.kind == MATCHING)
     )
     matched = None
     if pair.kind == MATCHING:
@@ -147,7 +150,8 @@ def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str,
     else:
         better = None
         if not (matched or terms.point_only):
-            better = evaluate(Clause("superior", _closeness(terms), above(0)), arms, context)
+            closeness = next(each.statistic for each in not_inferior if each.name == "coverage")
+            better = evaluate(Clause("superior", closeness, above(0)), arms, context)
         route = _route(pair, [similarity, *agreeing], not_inferior, better)
     gate = BOUND_EXCEEDED if loss.exceeded else worst_gate(each.gate for each in findings)
     if loss.lost and route in ("superior", "equivalent", "unaccounted"):
