@@ -190,3 +190,32 @@ def test_a_claim_about_a_standard_error_that_nobody_gave_is_red():
     for given_se in (None, True):
         rule = Rule([Clause("ratio", SERatio(), within(0.5, 2), given_se=given_se)])
         assert outcomes(cells, {"mine": rule}) == {("a", "ratio"): "fail"}
+
+
+def test_an_exact_interval_given_alone_passes_the_usual_property_cells(project):
+    code = """
+        from scipy.special import gammaincinv
+
+        def fit(x):
+            k = (len(x) - 1) / 2
+            return {"mean": Estimate(x.var(ddof=1), ci=k * x.var(ddof=1) / gammaincinv(k, [0.975, 0.025]))}
+    """
+    project.study(
+        code,
+        scenarios="{'normal': Scenario(draw, {'mean': 1.0})}",
+        n=8,
+        replicates=2000,
+        cells="[*cells.calibration(), *cells.root_n_rate(sizes=[6, 24, 96])]",
+    )
+    project.run().green()
+    assert project.table("property-replicates.csv.gz")["std_error"].isna().all()
+    project.pytest("--study-bind").green()
+    run = project.pytest("-m", "fast or differential").green()
+    assert run.outcomes("binds-se_low") == {"skipped"}
+
+
+def test_a_conservative_study_that_gives_a_ceiling_gets_no_tolerance_with_it():
+    cells = {"bootstrap_coverage": [Made("a", se=1.6)]}
+    for ceiling, outcome in ((1, "pass"), (0.97, "fail")):
+        given = {"bootstrap_coverage": {"over_coverage": at_most(ceiling)}}
+        assert outcomes(cells, given, conservative=True)["a", "over_coverage"] == outcome

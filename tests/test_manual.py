@@ -87,8 +87,10 @@ def rules_table():
         selector += [f"not {clause.except_kind}"] * bool(clause.except_kind)
         selector += ["given a bound"] * clause.given_bound
         selector += [f"option {clause.option}"] * bool(clause.option)
+        selector += {True: ["given an SE"], False: ["without an SE"], None: []}[clause.given_se]
         where = f" ({', '.join(selector)})".replace("*", r"\*") if selector else ""
-        return f"`{clause.name}`{where}: {clause.statistic.title} {clause.region or '?'}"
+        point = f", point {clause.tolerance}" if clause.tolerance else ""
+        return f"`{clause.name}`{where}: {clause.statistic.title} {clause.region or '?'}{point}"
 
     families = {}
     for family, rule in rules.default_rules(Margins()).items():

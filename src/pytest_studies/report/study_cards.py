@@ -13,7 +13,7 @@ import pandas as pd
 from pytest_studies.report.page import Card, Gauge, number
 from pytest_studies.verdicts import agreement
 from pytest_studies.verdicts.regions import FAIL, PASS, Bands, Measure, at_least, at_most, worst
-from pytest_studies.verdicts.terms import item_name
+from pytest_studies.verdicts.terms import MATCHING, item_name
 
 Row = Mapping[str, Any]
 #: The columns that make up the item name of each kind of verdict, and its table.
@@ -133,10 +133,15 @@ def _paired_gauges(row: Row, margins: Mapping[str, Any]) -> Iterator[Gauge]:
     unit = row["mean_margin"] / margin or math.nan
     ends = [row[name] / unit for name in ("mean_difference", "paired_ci_lower", "paired_ci_upper")]
     yield _gauge("difference in SDs", ends, _between(-margin, margin), row["similarity_outcome"])
+    nearer = (
+        "coverage gain up to nominal"
+        if row["comparison"] == MATCHING
+        else "coverage nearer nominal"
+    )
     one_sided = {
         "rmse": ("RMSE ratio", "rmse_ratio", "rmse_ratio_upper", 1),
         "coverage": (
-            "coverage nearer nominal",
+            nearer,
             "coverage_closeness",
             "coverage_closeness_lower",
             0,
@@ -182,6 +187,8 @@ def remarks(row: Row) -> Iterator[str]:
     if present(row.get("coverage_outcome")) and not present(row.get("se_ratio_outcome", PASS)):
         yield "It gives no standard error, so coverage decides, from both sides."
     if present(row.get("agreement_outcome")) and row["agreement_outcome"] != PASS:
+        if present(row["twins"]) and present(row["agreement"]):
+            yield f"The largest gap is that of the {row['twins'].replace(';', ' and the ')}."
         yield f"The two are farthest apart on replicate {int(row['worst_replicate'])}."
     if present(row["gate"]):
         lost = row.get("dropped_replications") or row.get("failed_replicates")

@@ -91,7 +91,7 @@ class Clause:
         ends = zip(self.region.ends, self.tolerance.ends, region.ends, strict=True)
         return replace(moved, tolerance=between(*(_moved_end(ideal, *end) for end in ends)))
 
-    def for_conservative(self) -> Clause | None:
+    def for_conservative(self, *, keep_region: bool = False) -> Clause | None:
         """This clause without its limits on the safe side, or None if it has no others.
 
         A clause with no `ideal` has no safe side.
@@ -104,7 +104,8 @@ class Clause:
                 return between(-math.inf, band.ends[1])
             return between(band.ends[0], math.inf)
 
-        region, tolerance = unsafe(self.region), self.tolerance and unsafe(self.tolerance)
+        region = self.region if keep_region else unsafe(self.region)
+        tolerance = self.tolerance and unsafe(self.tolerance)
         return replace(self, region=region, tolerance=tolerance) if region else None
 
 

@@ -107,6 +107,7 @@ def default_rules(margins: Margins) -> dict[str, Rule]:
         tolerance=within(*margins.size_tolerance),
         ideal=margins.alpha,
     )
+    root_n = within(-0.625, -0.375)
     resolves = any_of(below(nominal), at_least(margins.coverage_floor))
     efficient = [
         Clause(f"{of}_efficiency", Efficiency(of), within(0.9, 1.1), given_bound=True, given_se=se)
@@ -144,8 +145,15 @@ def default_rules(margins: Margins) -> dict[str, Rule]:
         RUNGS: Rule([*valid, control("coverage_resolves", Coverage(), resolves)]),
         RATES: Rule(
             [
-                Clause(f"{of}_slope", Slope(of), within(-0.625, -0.375), kind=of)
-                for of in ("empirical_sd", "reported_se")
+                Clause("empirical_sd_slope", Slope(), root_n, kind="empirical_sd"),
+                Clause(
+                    "reported_se_slope",
+                    Slope("reported_se"),
+                    root_n,
+                    kind="reported_se",
+                    given_se=True,
+                ),
+                Clause("sd_slope_for_no_se", Slope(), root_n, kind="reported_se", given_se=False),
             ]
         ),
         "double_robust_contraction": Rule(
@@ -250,14 +258,11 @@ def rule_of(
     clauses = {clause.name: clause for clause in defaults[family].clauses}
     for name in given.keys() - clauses.keys():
         raise StudyError(f"rules[{family!r}] has no clause {name!r}: {listed(clauses)} exist")
-    for name, clause in list(clauses.items()):
-        eased = clause.for_conservative() if conservative else clause
-        if name in given:
-            clauses[name] = (eased or clause).moved_to(given[name])
-        elif eased:
-            clauses[name] = eased
-        else:
-            del clauses[name]
+    for name, region in given.items():
+        clauses[name] = clauses[name].moved_to(region)
+    if conservative:
+        eased = (c.for_conservative(keep_region=c.name in given) for c in clauses.values())
+        clauses = {clause.name: clause for clause in eased if clause}
     chosen = {clause.option for clause in clauses.values() if clause.option and clause.region}
     kept = [c for c in clauses.values() if not chosen or c.option is None or c.option in chosen]
     return replace(defaults[family], clauses=kept)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_studies.errors import one_of
 from pytest_studies.verdicts import fills, intervals
-from pytest_studies.verdicts.arms import ERROR, SE, WIDTH, Arm
+from pytest_studies.verdicts.arms import ERROR, SE, Arm
 from pytest_studies.verdicts.bootstrap import percentile
 from pytest_studies.verdicts.cell_statistics import robust_sd, sd
 from pytest_studies.verdicts.fills import Candidate
@@ -21,10 +21,7 @@ _SLOPES = {"empirical_sd": "the errors' SD", "reported_se": "the mean SE", "bias
 
 @dataclass(frozen=True)
 class Slope(Statistic):
-    """S6: the least-squares slope on log n of log "empirical_sd", "reported_se" or "bias".
-
-    For cells that give intervals alone, "reported_se" reads their widths.
-    """
+    """S6: the least-squares slope on log n of log "empirical_sd", "reported_se" or "bias"."""
 
     id = "S6"
     shape = "ladder"
@@ -40,9 +37,9 @@ class Slope(Statistic):
     def title(self) -> str:
         return f"log-log slope of {_SLOPES[self.of]}"
 
-    def view(self, arms: Sequence[Arm]) -> Sequence[Arm]:
-        by_width = self.of == "reported_se" and all(arm.gives_intervals_alone for arm in arms)
-        return [arm.reading(SE, WIDTH) for arm in arms] if by_width else arms
+    @property
+    def requires(self) -> str:
+        return "standard errors" if self.of == "reported_se" else super().requires
 
     def rung(self, arm: Arm) -> float:
         """The quantity whose logarithm is regressed."""

@@ -125,7 +125,11 @@ class CoverageCloseness(PairStatistic):
 
     @property
     def title(self) -> str:
-        return "gain in closeness to nominal coverage"
+        return (
+            "gain in coverage up to nominal"
+            if self.shortfall_only
+            else "gain in closeness to nominal coverage"
+        )
 
     @property
     def label(self) -> str:

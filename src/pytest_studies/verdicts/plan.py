@@ -91,6 +91,7 @@ class Plan:
         A rule that would then leave a row unread stays as it is, so that the row is red.
         """
         lacking = {key for key, arm in arms.items() if arm.gives_intervals_alone}
+        lacking |= {key for key, row in self.rows.items() if row.rungs and lacking >= {*row.rungs}}
         plan = replace(self, rows=dict(self.rows))
         for family in sorted({key[0] for key in lacking} & self.rules.keys()):
             own = (key for key in self.groups if key[0] == family)

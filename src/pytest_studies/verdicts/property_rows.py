@@ -11,6 +11,7 @@ from pytest_studies.errors import StudyError
 from pytest_studies.runtime import seeds
 from pytest_studies.verdicts import rows, scales
 from pytest_studies.verdicts.arms import COVERED, ERROR, REJECTED, SE, WIDTH, Arm, extra
+from pytest_studies.verdicts.families import CALIBRATION_FAMILIES
 from pytest_studies.verdicts.losses import Records, lost_ids
 from pytest_studies.verdicts.plan import Key, Plan, Row
 from pytest_studies.verdicts.terms import Terms
@@ -25,6 +26,7 @@ _SPENT = (
     *("inference_estimate", "ci_lower", "ci_upper", "inference_scale", "initial_estimate"),
     *("df", "p_value"),
 )
+_ENDS = ("ci_lower", "ci_upper")
 _SHRINKAGE = 0.70
 Record = dict[str, object]
 
@@ -55,6 +57,11 @@ def complete(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, list[Reco
     widths = np.where(np.isnan(se), rows.implied_se(derived, terms), np.nan)
     if not np.isnan(widths).all():
         kept[WIDTH] = widths
+    # The controls that are derived from a calibration cell need its intervals, if it has no SE.
+    if (needed := ~np.isnan(widths) & frame["property"].isin(CALIBRATION_FAMILIES)).any():
+        for end in _ENDS:
+            on_scale = scales.forward(rows.numbers(derived, end), rows.scale_codes(frame))
+            kept[end] = np.where(needed, on_scale, np.nan)
     for name in extra_columns(kept):
         broken = cells.gives(name) & ~np.isfinite(rows.numbers(kept, name))
         faults.add(broken, name.replace("{", "{{").replace("}", "}}") + " is missing or not finite")
@@ -69,7 +76,7 @@ def complete(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, list[Reco
 
 def extra_columns(frame: pd.DataFrame) -> list[str]:
     numeric = frame.select_dtypes(["number", "bool"])
-    return [name for name in numeric if name not in (*COLUMNS, WIDTH)]
+    return [name for name in numeric if name not in (*COLUMNS, WIDTH, *_ENDS)]
 
 
 def with_derived_controls(
@@ -95,23 +102,28 @@ def _se_or_width(frame: pd.DataFrame) -> np.ndarray:
 
 def _derive_control(base: pd.DataFrame, control: Row, terms: Terms) -> pd.DataFrame:
     estimate, se = rows.numbers(base, "estimate"), _se_or_width(base)
-    given = WIDTH if WIDTH in base and base["std_error"].isna().all() else "std_error"
+    reach = np.array([rows.numbers(base, end) for end in _ENDS]) - estimate
+    own_ends = not np.isnan(reach).all()
+    if not own_ends:
+        reach = np.outer([-1, 1], terms.margins.z * se)
     if control.kind == "shrunken_se_control":
-        se = se * _SHRINKAGE
+        se, reach = se * _SHRINKAGE, reach * _SHRINKAGE
     else:
         ids = base["replicate"].to_numpy(np.int64)
         size = max(control.replicates, ids.max(initial=0) + 1)
         noise = seeds.stream(terms.seed, "noise", *control.key).standard_normal(size)[ids]
         bound = control.efficiency_bound
         estimate = estimate + noise * (bound / np.sqrt(control.n) if bound and control.n else se)
-    half = terms.margins.z * se
+    (lower, upper), truth = estimate + reach, rows.numbers(base, "truth")
+    given = WIDTH if WIDTH in base and base["std_error"].isna().all() else "std_error"
     return base.assign(
         property=control.family,
         cell=control.name,
         estimate=estimate,
         **{given: se},
-        covered=(abs(estimate - rows.numbers(base, "truth")) <= half).astype(float),
-        rejected=(abs(estimate) > half).astype(float),
+        **(dict(zip(_ENDS, (lower, upper), strict=True)) if own_ends else {}),
+        covered=((lower <= truth) & (truth <= upper)).astype(float),
+        rejected=((lower > 0) | (upper < 0)).astype(float),
     )
 
 

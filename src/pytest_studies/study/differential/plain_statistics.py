@@ -232,8 +232,7 @@ class PlainStatistics:
             unit = min(small, tamed) if statistic.relative else 1
             _, lower, upper = self._distance(last, unit)
             return large / unit, lower, max(upper, large / unit)
-        column = "implied_se" if all(np.isnan(c["std_error"]).all() for c in cells) else "std_error"
-        rungs = [self._resampled(cell, cell.key, cell[column]) for cell in cells]
+        rungs = [self._resampled(cell, cell.key) for cell in cells]
         if type(statistic).__name__ == "BiasGrowth":
             return self._percentile(rungs[-1].mean / rungs[-1].sd - rungs[0].mean / rungs[0].sd)
         x = np.log([cell.n for cell in cells])[:, None]
