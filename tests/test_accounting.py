@@ -132,14 +132,14 @@ def test_a_leg_that_passes_only_on_the_survivors_is_undecided():
 
 
 def test_a_superior_cell_that_keeps_only_equivalence_reads_equivalent():
-    subject, reference = replicates(count=2000), replicates("r", count=2000, se=0.91)
+    subject, reference = replicates(count=2000), replicates("r", count=2000, se=0.915)
 
     def route(*losses):
         found = judged(subject, reference, *losses, kind="different estimator")
         return found.tables["equivalence.csv"]["route"][0]
 
     assert [route(), route((), range(2))] == ["superior", "superior"]
-    assert route(range(24), range(24)) == "equivalent"
+    assert route(range(18), range(18)) == "equivalent"
 
 
 def test_a_tolerance_must_hold_under_the_worst_fill_too():

@@ -110,6 +110,7 @@ def wrong(shared):
         ("disagrees::paired", ["different", "similarity: fail"]),
         ("short::truth", ["undecided", "replicates would settle it"]),
         ("inert::property[power", ["power: fail"]),
+        ("inert::property[type_i", ["size: fail", "hardly ever rejects"]),
         ("slow::property[root_n_rate-empirical_sd", ["slope of the errors' SD is -0.2"]),
         (
             "fragile::property[double_robustness-treatment",
@@ -127,7 +128,7 @@ def test_a_wrong_estimator_is_red_with_a_diagnosis(wrong, item, phrases):
 def test_what_is_right_about_a_wrong_estimator_still_passes(wrong):
     for item in (
         "disagrees::truth",
-        "inert::property[type_i",
+        "inert::truth",
         "fragile::property[double_robustness-all_wrong",
     ):
         assert wrong[1].outcomes(item) == {"passed"}

@@ -43,7 +43,10 @@ def scale_codes(frame: pd.DataFrame) -> np.ndarray:
     """Each row's position in `SCALES`."""
     if "inference_scale" not in frame:
         return np.zeros(len(frame), int)
-    found, names = pd.factorize(frame["inference_scale"], use_na_sentinel=False)
+    column = frame["inference_scale"].array
+    if isinstance(column, pd.Categorical) and tuple(column.categories) == SCALES:
+        return np.asarray(column.codes, int)
+    found, names = pd.factorize(column, use_na_sentinel=False)
     for name in names:
         if name not in SCALES:
             raise StudyError(f"inference_scale {name!r} is unknown. {nearest(name, SCALES)}")

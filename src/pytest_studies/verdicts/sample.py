@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,7 @@ class Sample:
     frame: pd.DataFrame
     arm: Arm
     loss: Loss
+    _read: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
@@ -49,7 +50,9 @@ class Sample:
         return cls(key, frame, arm, Loss(len(requested), len(lost), charged, terms.bound(key[0])))
 
     def __getitem__(self, column: str) -> np.ndarray:
-        return rows.numbers(self.frame, column)
+        if column not in self._read:
+            self._read[column] = rows.numbers(self.frame, column)
+        return self._read[column]
 
     @cached_property
     def scale(self) -> str:
