@@ -89,11 +89,8 @@ def tango(first: np.ndarray, second: np.ndarray, level: float) -> Measure:
 
 def finite_quantiles(values: np.ndarray, tail: float) -> tuple[float, float]:
     """The quantiles `tail` and `1 - tail` of the finite values."""
-    # Linear interpolation, as in `np.quantile`, which takes three times as long.
-    kept = np.sort(values[np.isfinite(values)])
+    kept = values[np.isfinite(values)]
     if not len(kept):
         return math.nan, math.nan
-    lower, upper = np.interp(
-        np.array([tail, 1 - tail]) * (len(kept) - 1), np.arange(len(kept)), kept
-    )
+    lower, upper = np.quantile(kept, [tail, 1 - tail])
     return float(lower), float(upper)
