@@ -18,7 +18,7 @@ from pytest_studies.benchmark import registry
 from pytest_studies.benchmark.design import Cell, Method, Operator, Part
 from pytest_studies.errors import StudyError, nearest
 from pytest_studies.evidence import manifest, sources
-from pytest_studies.runtime import rbridge, seeds, usercode
+from pytest_studies.runtime import rbridge, rsessions, seeds, usercode
 
 
 def component_of(part: Part) -> Any:
@@ -56,11 +56,9 @@ def _loaded(folder: Path, python: str | None, r: str | None) -> Any:
         if not callable(getattr(module, name, None)):
             raise StudyError(f"{where} has no function {name!r}. {nearest(name, vars(module))}")
         return getattr(module, name)
-    session = rbridge.embedded()
+    source = where if "::" in (r or "") else (folder / where).resolve()
     try:
-        if "::" in (r or ""):
-            return session.package_function(where, name)
-        return session.script_function((folder / where).resolve(), name)
+        return rsessions.function(source, name, owner=source)
     except rbridge.RError as error:
         raise StudyError(f"{r} cannot be loaded: {error}") from None
 

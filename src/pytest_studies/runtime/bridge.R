@@ -64,22 +64,56 @@ local({
   study_fatal <- function(...) {
     stop(errorCondition(paste0(...), class = "study_fatal_error"))
   }
+  # It is on the search path already, which so stays that of Rscript.
+  assign("study_fatal", study_fatal, as.environment("Autoloads"))
+  libraries <- .libPaths()
 
-  # Each script has an environment of its own, which also receives whatever it sources.
-  load_script <- function(path) {
-    tools <- new.env(parent = globalenv())
-    home <- new.env(parent = tools)
-    tools$study_fatal <- study_fatal
-    tools$source <- function(file, local = home, ...) {
-      if (isTRUE(local)) local <- parent.frame()
-      base::source(file, local = local, ...)
+  # Runs `loading`, and remembers the session as it leaves it.
+  load <- function(loading) {
+    restore()
+    # What a script draws as it loads is then the same on every worker.
+    set.seed(0)
+    on.exit({
+      if (!exists(".Random.seed", globalenv())) set.seed(0)
+      state$generator <- globalenv()$.Random.seed
+      state$variables <- as.list.environment(globalenv())
+      remember_options()
+    })
+    loading
+  }
+
+  remember_options <- function() {
+    state$options <- as.vector(.Options, "list")
+    state$namespaces <- loadedNamespaces()
+  }
+
+  # Undoes what the last call did to options and global variables, so that each is like a first.
+  restore <- function() {
+    if (is.null(state$options)) return()
+    if (!identical(as.vector(.Options, "list"), state$options)) {
+      # A package that was loaded since needs the options that it added.
+      loaded <- !setequal(loadedNamespaces(), state$namespaces)
+      added <- if (!loaded) setdiff(names(.Options), names(state$options))
+      options(c(state$options, sapply(added, function(name) NULL, simplify = FALSE)))
+      remember_options()
     }
-    base::source(path, local = home, chdir = TRUE, keep.source = TRUE, encoding = "UTF-8")
-    home
+    if (!identical(as.list.environment(globalenv()), state$variables)) {
+      rm(list = setdiff(ls(globalenv()), names(state$variables)), envir = globalenv())
+      list2env(state$variables, globalenv())
+      state$variables <- as.list.environment(globalenv())
+    }
+  }
+
+  # `seed` is a whole state of the default generator. Any other kind is seeded by one word of it.
+  reseed <- function(seed) {
+    is_default <- state$generator[1] == seed[1]
+    assign(".Random.seed", if (is_default) seed else state$generator, globalenv())
+    if (!is_default) set.seed(if (is.na(seed[3])) 0 else seed[3])
   }
 
   call_with <- function(fn, data, arguments, seed) {
-    if (length(seed)) assign(".Random.seed", seed, globalenv())
+    restore()
+    reseed(seed)
     if (!is.null(data) && !length(arguments)) return(fn(data))
     # A wrapper keeps the data out of the call, which R would deparse for messages.
     do.call(if (is.null(data)) fn else function(...) fn(data, ...), arguments, quote = TRUE)
@@ -116,18 +150,20 @@ local({
   }
 
   list(
-    guard = guard,
     script = function(path, name) guard({
-      home <- load_script(path)
-      if (!is.function(home[[name]])) study_fatal("it defines no function called ", name)
-      home[[name]]
+      if (!identical(state$script, path)) {
+        load(source(path, globalenv(), chdir = TRUE, keep.source = TRUE, encoding = "UTF-8"))
+        state$script <- path
+      }
+      if (!is.function(globalenv()[[name]])) study_fatal("it defines no function called ", name)
+      globalenv()[[name]]
     }),
-    exported = function(package, name) guard(match.fun(getExportedValue(package, name))),
+    exported = function(package, name) guard(load(match.fun(getExportedValue(package, name)))),
     parameters = function(fn) as.character(names(formals(args(fn)))),
     call = function(fn, data, arguments, seed) guard(flatten(call_with(fn, data, arguments, seed))),
     version = function(package) {
-      if (!nzchar(system.file(package = package))) return("")
-      utils::packageDescription(package, fields = "Version")
+      if (!nzchar(system.file(package = package, lib.loc = libraries))) return("")
+      utils::packageDescription(package, libraries, fields = "Version")
     },
     named = function(values, names) `names<-`(values, names),
     frame = frame,
@@ -140,6 +176,8 @@ local({
     factor = function(codes, levels, ordered) {
       structure(codes, levels = levels, class = c(if (ordered) "ordered", "factor"))
     },
-    time = function(seconds) .POSIXct(seconds, "UTC")
+    time = function(seconds) .POSIXct(seconds, "UTC"),
+    date = function(days) .Date(days),
+    duration = function(seconds) .difftime(seconds, "secs")
   )
 })

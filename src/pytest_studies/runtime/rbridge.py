@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from pytest_studies.errors import StudyError
 from pytest_studies.runtime.rvalues import Converter
 
 _WITHOUT_R = "To leave out whatever needs R, give --study-skip-r."
+LOCALE = Path(__file__).with_name("locale.R")
 _MERSENNE_TWISTER = (10403, 624)
 
 
@@ -30,17 +32,36 @@ class RError(Exception):
     def __init__(self, kind: str, condition: str, message: str, line: str) -> None:
         super().__init__(f"{line}: {message}" if line else message)
         self.fatal, self.condition, self.message = kind == "fatal", condition, message
+        self._parts = tuple(map(str, (kind, condition, message, line)))
+
+    def __reduce__(self) -> tuple:
+        return RError, self._parts
 
 
 @functools.cache
 def embedded() -> R:
-    """The process's one R, started on first use."""
+    """The process's one R, started on first use. Users' code gets it through `rsessions`."""
+    with _finding_r():
+        return R()
+
+
+@functools.cache
+def rscript() -> Path:
+    """The `Rscript` of the R that would be embedded."""
+    with _finding_r():
+        from rpy2 import situation
+
+        return Path(situation.get_r_home() or "R_HOME", "bin", "Rscript").resolve(strict=True)
+
+
+@contextlib.contextmanager
+def _finding_r() -> Iterator[None]:
     os.environ.setdefault("LANGUAGE", "en")
     beside_python = Path(sys.prefix, "lib", "R")
     if beside_python.is_dir():
         os.environ.setdefault("R_HOME", str(beside_python))
     try:
-        return R()
+        yield
     except ModuleNotFoundError:
         raise StudyError(
             f"R is needed, but rpy2 is not installed: install the extra 'r'. {_WITHOUT_R}"
@@ -66,17 +87,18 @@ class R:
             session.set_initoptions(("R", "--quiet", "--no-save", "--no-restore", "--no-init-file"))
             rinterface.initr(interactive=os.isatty(0))
         self._rinterface = rinterface
-        self.helpers = self.functions(Path(__file__).with_name("bridge.R"))
+        self._evaluate(LOCALE)
+        found = self._evaluate(Path(__file__).with_name("bridge.R"))
+        self.helpers = dict(zip(found.do_slot("names"), found, strict=True))
         self.convert = Converter(rinterface, self.helpers)
         self.version = str(rinterface.evalr("as.character(getRversion())")[0])
 
-    def functions(self, path: Path) -> dict[str, Any]:
-        """The functions that one of our own R files evaluates to."""
-        parsed = self._rinterface.parse(path.read_text())
-        found = self._rinterface.baseenv["eval"](
-            parsed, self._rinterface.baseenv[".BaseNamespaceEnv"]
+    def _evaluate(self, path: Path) -> Any:
+        """The value of one of our own R files. No name of a user's can mask what it calls."""
+        base = self._rinterface.baseenv
+        return base["eval"](
+            self._rinterface.parse(f"local({{{path.read_text()}}})"), base[".BaseNamespaceEnv"]
         )
-        return dict(zip(found.do_slot("names"), found, strict=True))
 
     def package_version(self, package: str) -> str:
         """An installed package's version; empty if it is not installed."""
@@ -94,7 +116,7 @@ class R:
         return found
 
     def script_function(self, path: Path, name: str) -> RFunction:
-        """Source a script into an environment of its own, and return one of its functions."""
+        """Source a script into the global environment, and return one of its functions."""
         return RFunction(self, self.value(self.helpers["script"](str(path), name)))
 
     def package_function(self, package: str, name: str) -> RFunction:
@@ -113,9 +135,9 @@ class R:
         return guarded[0]
 
 
-def _parts(version: str) -> list[str]:
-    """R reads 3.8-12 and 3.8.12, or 2026.03 and 2026.3, as the same version."""
-    return [part.lstrip("0") for part in re.split(r"[._-]", version)]
+def _parts(version: str) -> str:
+    """R reads 3.8-12 and 3.8.12, 2026.03 and 2026.3, or 1.0 and 1.0.0, as the same version."""
+    return ".".join(part.lstrip("0") for part in re.split(r"[._-]", version)).rstrip(".")
 
 
 class RFunction:

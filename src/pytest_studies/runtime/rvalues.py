@@ -5,6 +5,7 @@ rpy2's own pandas converter is far slower, and corrupts missing and large intege
 
 from __future__ import annotations
 
+import datetime
 import functools
 import sys
 from collections.abc import Mapping
@@ -52,10 +53,16 @@ class Converter:
     def integers(self, values: np.ndarray) -> Any:
         return self._filled(self._r.IntSexpVector, values, np.int32)
 
+    def _doubles(self, values: np.ndarray, missing: np.ndarray | None = None) -> Any:
+        """NaN is how NumPy and pandas spell a missing value, so it becomes NA."""
+        doubles = np.array(values, float)
+        doubles[np.isnan(doubles) if missing is None else np.isnan(doubles) | missing] = _NA_REAL
+        return self._filled(self._r.FloatSexpVector, doubles, float)
+
     def _filled(self, kind: Any, values: np.ndarray, dtype: type) -> Any:
         if not len(values):
             return kind([])
-        return kind.from_memoryview(memoryview(np.array(values, dtype, order="C")))
+        return kind.from_memoryview(memoryview(np.require(values, dtype, ["C", "W"])))
 
     def _frame(self, frame: Any) -> Any:
         names = self._header(tuple(map(str, frame.columns.tolist())))
@@ -67,7 +74,7 @@ class Converter:
             numbers = frame.to_numpy(float).T
             whole = numbers[[mode == "integer" for mode in modes]]
             if np.abs(whole).max(initial=0) < 2**31:
-                flat = self._filled(self._r.FloatSexpVector, numbers.ravel(), float)
+                flat = self._doubles(numbers.ravel())
                 return self._helpers["numbers"](flat, names, self._header(tuple(modes)))
         columns = [self._series(column, f"column {key!r}") for key, column in frame.items()]
         return self._helpers["frame"](self._r.ListSexpVector(columns), names, len(frame))
@@ -88,17 +95,28 @@ class Converter:
             return self._vector(
                 series.to_numpy(series.dtype.numpy_dtype, na_value=0), missing, name
             )
-        if series.dtype.kind == "M":
-            return self._vector(series.to_numpy("datetime64[us]"), None, name)
-        return self._text(series.astype(object).where(~missing, None).tolist(), name)
+        if series.dtype.kind in "Mm":
+            return self._vector(series.to_numpy(f"{series.dtype.kind}8[us]"), None, name)
+        values = series.astype(object).where(~missing, None).tolist()
+        if {type(value) for value in values} - {type(None)} == {datetime.date}:
+            return self._vector(np.array(values, "datetime64[D]"), None, name)
+        return self._text(values, name)
 
     def _vector(self, values: np.ndarray, missing: np.ndarray | None, name: str) -> Any:
         kind = values.dtype.kind
-        if kind in "OUT":
+        if kind == "O":
+            import pandas
+
+            return self._series(pandas.Series(values, dtype=object), name)
+        if kind in "UT":
             return self._text(values.tolist(), name)
-        if kind == "M":
-            seconds = (values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-            return self._helpers["time"](self._vector(seconds, np.isnat(values), name))
+        if kind in "Mm":
+            spans = values - np.datetime64(0, "D") if kind == "M" else values
+            is_date = values.dtype == "datetime64[D]"
+            helper = self._helpers["date" if is_date else "time" if kind == "M" else "duration"]
+            return helper(
+                self._doubles(spans / np.timedelta64(1, "D" if is_date else "s"), missing)
+            )
         if kind not in "biuf":
             raise StudyError(f"{name} has the dtype {values.dtype}, which cannot be handed to R")
         largest = (
@@ -107,8 +125,7 @@ class Converter:
         if largest > 2**53:
             raise StudyError(f"{name} holds the integer {largest}, which R cannot hold exactly")
         if kind == "f" or largest >= 2**31:
-            values = values if missing is None else np.where(missing, _NA_REAL, values)
-            return self._filled(self._r.FloatSexpVector, values, float)
+            return self._doubles(values, missing)
         if missing is not None:
             values = np.where(missing, _NA_INTEGER, values.astype(np.int32))
         vector = self._r.BoolSexpVector if kind == "b" else self._r.IntSexpVector

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.errors import StudyError
-from pytest_studies.runtime import rbridge, seeds, usercode
+from pytest_studies.runtime import rbridge, rsessions, seeds, usercode
 from pytest_studies.runtime.beacon import Beacon
 from pytest_studies.runtime.checkpoints import Shard
 from pytest_studies.runtime.ledger import HEAD, SHARD_SECONDS
@@ -66,14 +66,15 @@ def _parameters(function: Callable) -> set[str]:
 
 
 @functools.cache
-def r_function(study: Study, name: str) -> rbridge.RFunction:
+def r_function(study: Study, name: str) -> rsessions.Function:
     """A reference's `fit`, once its package versions are verified."""
     reference = next(each for each in study.references if each.name == name)
     assert isinstance(reference, RReference)
-    r = rbridge.embedded()
-    r.require(reference.packages, f"the reference {name!r}")
+    rbridge.embedded().require(reference.packages, f"the reference {name!r}")
     try:
-        return r.script_function((study.folder / reference.script).resolve(), "fit")
+        return rsessions.function(
+            (study.folder / reference.script).resolve(), "fit", owner=(study, name)
+        )
     except RError as error:
         raise StudyError(f"the script {reference.script} of {name!r} failed: {error}") from None
 

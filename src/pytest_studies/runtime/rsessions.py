@@ -1,0 +1,89 @@
+"""An R session for each script, so that none sees another's functions, options or packages.
+
+A process can embed only one R. The first script to ask gets that one, and each other a child
+process with an R of its own.
+"""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import os
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+from pytest_studies.runtime import messages, rbridge
+from pytest_studies.runtime.beacon import Beacon
+from pytest_studies.runtime.process import FitProcess, Interrupted
+from pytest_studies.runtime.rbridge import RError, RWarning
+
+#: A script's path or a package's name, and a function of it.
+Place = tuple[Path | str, str]
+_sessions: dict[object, FitProcess | None] = {}
+
+
+class Function(Protocol):
+    parameters: tuple[str, ...]
+
+    def bind(self, arguments: Mapping[str, object]) -> Callable[[object, int], dict[str, Any]]:
+        """A function of (sample, seed) that returns the result's numeric and text columns."""
+
+
+def function(source: Path | str, name: str, *, owner: object) -> Function:
+    """A function of a script or a package. Only those of one `owner` share a session."""
+    if owner not in _sessions:
+        _sessions[owner] = FitProcess() if _sessions else None
+        if process := _sessions[owner]:
+            atexit.register(process.close)
+    process = _sessions[owner]
+    return _Elsewhere(process, (source, name)) if process else _here(source, name)
+
+
+@functools.cache
+def _here(source: Path | str, name: str) -> rbridge.RFunction:
+    r = rbridge.embedded()
+    if isinstance(source, Path):
+        return r.script_function(source, name)
+    return r.package_function(source, name)
+
+
+class _Elsewhere:
+    """A function in a child's R. Its warnings, output, errors and crashes become this process's."""
+
+    def __init__(self, process: FitProcess, place: Place) -> None:
+        self._process, self._place = process, place
+        self.parameters: tuple[str, ...] = self._ask(None)
+
+    def bind(self, arguments: Mapping[str, object]) -> Callable[[object, int], dict[str, Any]]:
+        return lambda sample, seed: self._ask((dict(arguments), sample, seed))
+
+    def _ask(self, call: tuple | None) -> Any:
+        try:
+            answer, said, output = self._process.call(
+                f"{__name__}:serve", Path.cwd(), (self._place, call)
+            )
+        except Interrupted as error:
+            print(f"The R session of {self._place[0]} ended: {error.cause}", flush=True)
+            os._exit(1)
+        sys.stdout.write(output)
+        for text in said:
+            warnings.warn(text, RWarning, stacklevel=1)
+        if isinstance(answer, RError):
+            raise answer
+        return answer
+
+
+def serve(request: tuple[Place, tuple | None], beacon: Beacon) -> tuple[Any, list[str], str]:
+    """The handler that gives a function's parameters, or the answer of a call."""
+    place, call = request
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        try:
+            own = _here(*place)
+            answer: Any = own.bind(call[0])(*call[1:]) if call else own.parameters
+        except RError as error:
+            answer = error
+    return answer, [str(each.message) for each in said], messages.take_output()
