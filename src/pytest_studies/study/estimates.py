@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -45,25 +46,31 @@ class Handoff:
 def from_statsmodels(
     result: Any, names: Mapping[str, str | int] | None = None, *, alpha: float = 0.05
 ) -> dict[str, Estimate]:
-    """The coefficients of a fitted statsmodels model, with its own intervals and p-values.
+    """The coefficients of a fitted statsmodels model, as its `summary()` shows them.
 
     `names` maps each estimand to a coefficient's name or position. By default every coefficient
-    is an estimand under its own name. `alpha` should be that of the study's margins.
+    is an estimand under its own name. A model of several equations has names such as `y=2:x1`.
+    `alpha` should be that of the study's margins. Raises `StudyError` for a result that has no
+    standard errors, or no one table of coefficients.
     """
-    import numpy as np
+    from pytest_studies.runtime import coefficients
 
-    labels = [str(name) for name in getattr(result.params, "index", result.model.exog_names)]
-    values, errors, p_values, intervals = (
-        np.asarray(each, dtype=float)
-        for each in (result.params, result.bse, result.pvalues, result.conf_int(alpha))
-    )
-    df = (getattr(result, "df_resid_inference", None) or result.df_resid) if result.use_t else None
-    estimates = {}
+    found = coefficients.of(result, alpha)
+    labels, estimates = found.names, {}
     for estimand, name in (names or {label: label for label in labels}).items():
         if name not in labels and name not in range(len(labels)):
             raise StudyError(f"the model has no coefficient {name!r}. {nearest(name, labels)}")
+        if labels.count(name) > 1:  # type: ignore[arg-type]
+            raise StudyError(f"the model has several coefficients {name!r}: give their positions")
         at = labels.index(name) if isinstance(name, str) else name
+        (lower, upper), error = found.intervals[at], found.errors[at]
+        # A mixed model's summary gives its variances a standard error alone.
+        alone = math.isnan(lower) and not math.isnan(error)
         estimates[estimand] = Estimate(
-            values[at], errors[at], ci=tuple(intervals[at]), df=df, p_value=p_values[at]
+            found.values[at],
+            error,
+            ci=None if alone else (lower, upper),
+            df=found.df,
+            p_value=None if alone else found.p_values[at],
         )
     return estimates
