@@ -40,6 +40,7 @@ dependencies:
   - r-sandwich=3.1_3
   # The checks, the manual and the peers
   - r-fracdiff=1.5_4
+  - r-lme4=2.0
   - r-simdesign=2.24
   - mkdocs=1.6
   - ruff=0.16

@@ -114,16 +114,19 @@ PAIRS = {
     "close": (1, 1 + 1e-7, None, True, ""),
     "far": (1, 1 + 1e-5, None, False, ""),
     "tiny": (1e-9, 1e-30, None, False, ""),
+    "tinier": (1e-15, 9e-11, None, False, "declare that with an atol"),
+    "whole": (2000001, 2000003, None, False, "whole numbers must be equal"),
+    "rounded": (2000001, 2000003, "rtol: 1e-5", True, ""),
     "noise": (1e-17, -2e-16, None, True, ""),
     "lifted": (1e-9, 1e-30, "atol: 1e-8", True, ""),
     "sign": (2, -2, None, False, "sign flip"),
     "size": (2, -2, "abs: true", True, ""),
     "percent": (0.3, 30, None, False, "factor of 100"),
-    "ddof": (4, 5, None, False, "n/(n-1)"),
+    "ddof": (0.4, 0.5, None, False, "n/(n-1)"),
     "hc1": (1, (5 / 3) ** 0.5, None, False, "sqrt(n/(n-k))"),
     "advisory": (1, 7, "severity: info", False, ""),
 }
-STOCHASTIC = "seed: 3\nstochastic: {stats: [same, shifted], seeds: 10}\n"
+STOCHASTIC = "seed: 3\nstochastic: {stats: [same, shifted, noisy], seeds: 10}\n"
 SOUND = {
     "clean": {},
     "kinds": {
@@ -134,6 +137,7 @@ SOUND = {
     },
     "declared": {"yaml": DECLARED, "python": PREPARING, "r": None},
     "pairs": {
+        "data": CLEAN.replace("a,,2", "a,3,2"),
         "yaml": "tolerance:\n  per_key:\n    typo: {atol: 1}\n"
         + "".join(f"    {name}: {{{p[2]}}}\n" for name, p in PAIRS.items() if p[2]),
         "python": returning({name: p[0] for name, p in PAIRS.items()} | {"lonely": 1}),
@@ -141,8 +145,14 @@ SOUND = {
     },
     "random": {
         "yaml": STOCHASTIC,
-        "python": returning("dict.fromkeys(['same', 'shifted'], random.Random(seed).gauss(0, 1))"),
-        "r": "cv_emit(c(same = rnorm(1), shifted = rnorm(1, 9)), a$out)",
+        "python": returning(
+            "dict.fromkeys(['same', 'shifted', 'noisy'], random.Random(seed).gauss(0, 1))"
+        ),
+        "r": "cv_emit(c(same = rnorm(1), shifted = rnorm(1, 9), noisy = rnorm(1, 9, 900)), a$out)",
+    },
+    "lost": {
+        "python": returning("{'n': 5, 'share': 1 / 5}"),
+        "r": "cv_emit(c(n = 3, share = 1 / 3), a$out)",
     },
     "unseeded": {
         "python": returning("{'n': 1, 'draw': random.random(), 'order': hash('a') % 10**6}"),
@@ -220,7 +230,15 @@ def test_a_statistic_on_one_side_and_a_tolerance_for_none_fail(sound):
 
 
 def test_stochastic_statistics_match_within_monte_carlo_error(sound):
-    assert set(Results(sound[0], "random").failed) == {"triangulate:shifted"}
+    failed = Results(sound[0], "random").failed
+    assert set(failed) == {"triangulate:shifted", "triangulate:noisy"}
+    assert "SDs over the seeds differ" in failed["triangulate:noisy"]
+
+
+def test_rows_that_one_side_lost_get_no_hint_about_divisors(sound):
+    failed = Results(sound[0], "lost").failed
+    assert set(failed) == {"triangulate:n", "triangulate:share"}
+    assert "Hint" not in str(failed)
 
 
 def test_an_unseeded_draw_and_a_hash_order_are_not_reproducible(sound):
@@ -268,6 +286,8 @@ BROKEN = {
     "long": ({"r": "cv_emit(list(slopes = 1:2), a$out)"}, "run:r", ["slopes"]),
     "thousands": ({"data": 'wage,b\n"1,234",1\n"2,345",2\n'}, "intake:read", ["decimal"]),
     "total": ({"data": CLEAN + "Total,1008.25,19\n"}, "intake:read", ["drop_rows"]),
+    "unlabelled": ({"data": CLEAN + ",1008.25,19\n"}, "intake:read", ["line 7", "drop_rows"]),
+    "overall": ({"data": CLEAN + "Gesamt,1008.25,19\n"}, "intake:read", ["sum", "drop_rows"]),
     "rowless": ({"data": "group,wage\n"}, "intake:read", ["rows"]),
 }
 SAVED = {

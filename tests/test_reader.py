@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_studies import StudyError
-from pytest_studies.evidence import cells, tables
+from pytest_studies.evidence import cells, tables, yamlfile
 from pytest_studies.evidence.reader import ReadOptions, grid, read_table
 
 CLEAN = "id,name,day,value,ok\n1,Ann,2021-03-14,1234.5,true\n2,José,2021-04-25,-2.25,false\n3,Bo,2021-12-01,,true\n"
@@ -109,6 +109,20 @@ def test_a_saved_variant_gives_the_clean_values_and_reports_its_repair(read, con
         ("a,a\n1,2\n", "repeats the name 'a'"),
         ("a,b;c\nd,e;f\n", "read.separator"),
         ('a,b\n1,"open\n2,x\n', "line 2 has a quote"),
+        ('a,b\n1,"open\n2,"x"\n3,y\n', "line 2 has a quote"),
+        ('a,b\n"two\nlines",1\nx,2\ny,(3)\n', r"'\(3\)' on line 5"),
+        ("a,b\n13/01/55,1\n20/06/62,2\n", "'13/01/55' in column 'a' has a two-digit year"),
+        ("a,b\n3-Mar-99 10:30,1\n", "two-digit year"),
+        ("g,v\na,1\nb,4\n,5\n", "line 4 holds the sum"),
+        ("g,v\na,1\nb,2\nc,6\nGesamt,9\n", "line 5 holds the sum"),
+        ("g,v\nAll,9\na,1\nb,2\nc,6\n", "line 2 holds the sum"),
+        ("g;v;w\na;1,114;1\nb;2,22;5\nc;6,4;3\nZusammen;9,73;7\n", "line 5 holds the sum"),
+        (
+            "id,year,age,v\n1,2001,30,1\n2,2002,41,2\n3,2003,50,6\n,2003,44,9\n",
+            "line 5 holds the sum",
+        ),
+        ("g,v\na,1\nb,2\nc,7\nAll,10\nSD,3.2\n", "line 5 holds the sum"),
+        ("g,v\na,1\nb,2\nc,6\nd,1\nAverage,2.5\n", "line 6 holds the mean"),
         ("a,b\n", "no data rows"),
         ("", "empty"),
     ],
@@ -129,8 +143,11 @@ def test_an_ambiguous_or_broken_file_names_itself_the_place_and_the_key(read, co
         ("a,b\nDE,1\nNA,2\n", {"missing": {"a": []}}, ["DE", "NA"]),
         ("a,b\nNone,1\nsome,2\n", {}, ["None", "some"]),
         ("a,b\n01/02/2024,1\n", {"dates": "mdy"}, ["2024-01-02"]),
-        ("a,b\n01/02/2024,1\n", {"date_formats": ["%d/%m/%Y"]}, ["01/02/2024"]),
+        ("a,b\n01/02/2024,1\n", {"dates": "keep"}, ["01/02/2024"]),
         ("a,b\nx,1\ntotal,2\n", {"drop_rows": []}, ["x", "total"]),
+        ("a,b\nx,1\ny,2\nz,3\n", {}, ["x", "y", "z"]),
+        ("a\n1\n-1\n1\n0\n1\n", {}, [1, -1, 1, 0, 1]),
+        ("a\n1\n2\n6\n9\n", {"drop_rows": []}, [1, 2, 6, 9]),
         ("a,b\n007,1\n", {"repair": False}, [7]),
     ],
 )
@@ -170,10 +187,11 @@ def test_workbooks_parquet_and_gzip(read, tmp_path):
             read("not so", name)
 
 
-def test_chunks_of_a_long_file_join_up_and_a_file_past_the_limit_is_refused(read, monkeypatch):
-    whole = read("title\n" + CLEAN).frame
-    monkeypatch.setattr(grid, "_CHUNK_CELLS", 1)
-    pd.testing.assert_frame_equal(read("title\n" + CLEAN).frame, whole)
+def test_a_wider_line_far_down_is_seen_and_a_file_past_the_limit_is_refused(read, monkeypatch):
+    long = "a,b\n" + "1,1\n" * 400
+    assert read(long + "2,2,,,,,\n").frame.shape == (401, 2)
+    with pytest.raises(StudyError, match="line 402 has a filled cell beyond"):
+        read(long + "2,2,2\n")
     monkeypatch.setattr(grid, "MOST_CELLS", 10)
     with pytest.raises(StudyError, match="over"):
         read(CLEAN)
@@ -191,3 +209,36 @@ def test_our_tables_come_back_to_the_bit_and_hold_no_formula(tmp_path_factory, n
     assert not cells.as_text(text).startswith(("=", "@"))
     users = read_table(path, ReadOptions(only=["x"], separator=",", drop_rows=[]))
     np.testing.assert_array_equal(users.frame["x"], numbers)
+
+
+def loaded(tmp_path, text):
+    (path := tmp_path / "a.yaml").write_text(text, encoding="utf-8")
+    section = yamlfile.load(path, problems := yamlfile.Problems())
+    problems.require_none(path)
+    return yamlfile.inferred(section)
+
+
+def test_a_yaml_scalar_that_is_tagged_as_text_stays_text(tmp_path):
+    text = "a: !!str 010\nb: !!str 1e-6\nc: 010\nd: 1_000.5\ne: 10\xa0km"
+    assert loaded(tmp_path, text) == {
+        "a": "010",
+        "b": "1e-6",
+        "c": 10,
+        "d": 1000.5,
+        "e": "10\xa0km",
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a:\n  b: 1_.5", "a.b: '1_.5' on line 2 is not a number"),
+        ("a: 1__0e3", "on line 1 is not a number"),
+        ("a: 1\nb:\xa02\nc: 3", r"U\+00A0 \(no-break space\) on line 2, column 3"),
+        ("a:\n\xa0\xa0b: 2", "on line 2, column 1"),
+        ("a:\n  -\u202fb", r"U\+202F .* on line 2, column 4"),
+    ],
+)
+def test_yaml_that_only_looks_right_is_refused_with_its_place(tmp_path, text, message):
+    with pytest.raises(StudyError, match=message):
+        loaded(tmp_path, text)

@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import os
 import pickle
 import random
-import reprlib
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pytest_studies.crosscheck import frames
+from pytest_studies.crosscheck import frames, readings, returned
+from pytest_studies.crosscheck.answers import Answer
 from pytest_studies.errors import StudyError
+from pytest_studies.evidence.reader import ReadOptions
 from pytest_studies.runtime import usercode
 from pytest_studies.runtime.beacon import IDLE, Beacon
 from pytest_studies.runtime.messages import Messages
+
+
+class _Failed(StudyError):
+    """The user's code raised. `said` is its own message, without the traceback."""
+
+    said = ""
 
 
 class _Adapter:
@@ -36,9 +45,11 @@ class _Adapter:
             return function(*arguments, **keywords)
         except BaseException as error:
             cause = "it called sys.exit" if isinstance(error, SystemExit) else "it failed"
-            raise StudyError(
+            failure = _Failed(
                 f"{self._path.name}: {doing}, {cause}:\n{usercode.user_traceback(error)}"
-            ) from None
+            )
+            failure.said = str(error)
+            raise failure from None
         finally:
             self._beacon.mark(IDLE)
 
@@ -57,43 +68,82 @@ class _Adapter:
             )
         return frame
 
-    def statistics(self, frame: pd.DataFrame, seed: int | None) -> dict[str, float]:
-        answer, found = self._call("run", frame, seed), {}
-        where = f"{self._path.name}: run()"
-        if not isinstance(answer, Mapping) or not answer:
-            raise StudyError(
-                f"{where} must return a dict of name to number, not {reprlib.repr(answer)}"
-            )
-        for key, value in answer.items():
-            if str(key) in found:
-                raise StudyError(f"{where} gave the name {str(key)!r} twice")
+    def answer(self, frame: pd.DataFrame, seed: int | None) -> Answer:
+        value = self._call("run", frame, seed)
+        try:
+            return returned.answer_of(value)
+        except StudyError as error:
+            raise StudyError(f"{self._path.name}: in run(), {error}") from None
+
+    def first_run(
+        self, raw: pd.DataFrame, seed: int | None
+    ) -> tuple[dict[str, str], pd.DataFrame, Answer]:
+        """The headers that had to change their letter case, the analysed table, and the answer.
+
+        A header changes when the analysis fails for want of a name that it is but for case.
+        """
+        respelled: dict[str, str] = {}
+        while True:
             try:
-                if np.ndim(value) or np.iscomplexobj(value):
-                    raise TypeError
-                found[str(key)] = float(value)
-            except (TypeError, ValueError, OverflowError):
-                raise StudyError(
-                    f"{where} gave {reprlib.repr(value)} for {str(key)!r}, not one number"
-                ) from None
-        return found
+                analysed = self.analysed(raw.rename(columns=respelled), seed)
+                return respelled, analysed, self.answer(analysed, seed)
+            except _Failed as error:
+                names = set(re.findall(r"'(?:Column not found: )?([^']+)'", error.said)) - {*raw}
+                twins = {
+                    header: name
+                    for name in sorted(names)
+                    for header in raw
+                    if str(header).casefold() == name.casefold() and header not in respelled
+                }
+                if not twins or len(set(twins.values())) < len(twins):
+                    raise
+                respelled |= twins
+
+
+def _loaded(module: str, beacon: Beacon) -> _Adapter:
+    # As in a new interpreter: a seed that an earlier project set must not make this one repeatable.
+    np.random.seed()
+    random.seed()
+    return _Adapter(Path(module), beacon)
+
+
+def attempts(
+    module: str, seed: int | None, beacon: Beacon
+) -> Callable[[pd.DataFrame], Answer | None]:
+    """A function that gives the answer on a table, or None if the analysis fails on it."""
+
+    def attempt(raw: pd.DataFrame) -> Answer | None:
+        # Loaded anew, so that each reading meets the module as the real run will.
+        with contextlib.suppress(StudyError), Messages().collecting():
+            return _loaded(module, beacon).first_run(raw, seed)[2]
+        return None
+
+    return attempt
 
 
 def analyse(request: dict[str, Any], beacon: Beacon) -> dict[str, Any]:
     """The handler that prepares the table for each seed, and runs the analysis `repeats` times."""
-    # As in a new interpreter: a seed that an earlier project set must not make this one repeatable.
-    np.random.seed()
-    random.seed()
     raw, messages = pickle.loads(request["raw"]), Messages()
     with messages.collecting():
-        adapter = _Adapter(Path(request["module"]), beacon)
+        adapter = _loaded(request["module"], beacon)
         first, *others = request["seeds"]
-        analysed = adapter.analysed(raw, first)
-        runs = [adapter.statistics(analysed, first) for _ in range(request["repeats"])]
-        further = [adapter.statistics(adapter.analysed(raw, seed), seed) for seed in others]
+        respelled, analysed, answer = adapter.first_run(raw, first)
+        runs = [answer, *(adapter.answer(analysed, first) for _ in range(request["repeats"] - 1))]
+        raw = raw.rename(columns=respelled)
+        further = [adapter.answer(adapter.analysed(raw, seed), seed) for seed in others]
     return {
         "runs": runs,
         "further": further,
         "prepared": adapter.prepares,
+        "respelled": respelled,
+        "analysed": returned.table_of(analysed) if request["with_table"] else None,
         "messages": messages.plain(),
         **frames.facts(analysed, request["columns"], request["duplicates"]),
     }
+
+
+def intake(request: dict[str, Any], beacon: Beacon) -> dict[str, Any]:
+    """The handler that reads the data, in the way that the analysis was written for."""
+    attempt = attempts(request["module"], request["seed"], beacon) if request["module"] else None
+    reading = readings.settled(Path(request["data"]), ReadOptions(**request["read"]), attempt)
+    return frames.described(reading, request["spots"])

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from pytest_studies.crosscheck import agreement
+from pytest_studies.crosscheck import agreement, hints
+from pytest_studies.crosscheck.answers import Answer
 from pytest_studies.crosscheck.findings import FAIL, INFO, Finding, shown, status_of
 from pytest_studies.crosscheck.project import (
     UNIT_KINDS,
@@ -31,8 +33,12 @@ class Observed:
     analysis: dict[str, Any]
 
     @property
-    def statistics(self) -> dict[str, float]:
+    def answer(self) -> Answer:
         return self.analysis["runs"][0]
+
+    @cached_property
+    def statistics(self) -> dict[str, float]:
+        return self.answer.statistics()
 
     def statistic(self, name: str) -> float:
         if name not in self.statistics:
@@ -58,14 +64,15 @@ class Observed:
         except StudyError:
             return False
 
-    def hint(self, a: float, b: float) -> str:
-        counts = (
-            self.statistics.get(s, math.nan)
-            for s, c in self.config.checks.items()
-            if c.kind == "count"
-        )
-        rows = self.analysis["shape"][0], self.intake["shape"][0]
-        return agreement.hint(a, b, [*rows, *(int(n) for n in counts if n.is_integer())])
+    def sizes(self, stat: str) -> hints.Sizes:
+        """The sizes that a statistic's divisor may have. One of a declared kind has none."""
+        checks = self.config.checks
+        if stat in checks and checks[stat].kind is not None:
+            return hints.Sizes()
+        counts = (self.statistics.get(s, math.nan) for s, c in checks.items() if c.kind == "count")
+        analysed, raw = self.analysis["shape"][0], self.intake["shape"][0]
+        rows = dict.fromkeys([analysed, raw, *(int(n) for n in counts if n.is_integer())])
+        return hints.Sizes(rows, {raw - analysed, *self.intake["missing"].values()})
 
     def check(self, name: str, entry: Any) -> Finding:
         try:
@@ -171,7 +178,8 @@ class Observed:
         rows = f" where {check.where.column} = {check.where.equals}" if check.where else ""
         detail = f"reported {shown(reported)}, recomputed {shown(recomputed)}"
         if mismatch := agreement.Rule.of(check.stat, self.config).mismatch(reported, recomputed):
-            detail += f": {mismatch}{self.hint(reported, recomputed)}"
+            sizes = self.sizes(check.stat) if check.op == "std" else hints.Sizes()
+            detail += f": {mismatch}{hints.hint(reported, recomputed, sizes)}"
         return (
             f"{check.stat} is the raw {check.op} of {check.column}{rows}",
             status_of(not mismatch),

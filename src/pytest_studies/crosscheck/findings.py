@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 PASS, FAIL, INFO = "PASS", "FAIL", "INFO"
+ON_THE_SCALE_OF_SES = "within the precision of the fits"
 PHASES = {
     "0": "Set-up",
     "1": "Intake",
@@ -76,6 +77,8 @@ class Verification:
     intake: dict[str, Any] = field(default_factory=dict)
     messages: list[list] = field(default_factory=list)
     r_version: str | None = None
+    #: Whether R was given our reading of the data, rather than the file.
+    r_read_a_copy: bool = False
     #: What makes the run partial: a skipped phase, R skipped, or another seed.
     departures: list[str] = field(default_factory=list)
 

@@ -3,29 +3,21 @@
 from __future__ import annotations
 
 import pickle
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from pytest_studies.crosscheck import spelling
+from pytest_studies.crosscheck.readings import Reading
 from pytest_studies.errors import StudyError, listed, nearest
-from pytest_studies.evidence.reader import ReadOptions, Table, read_table
 from pytest_studies.runtime.beacon import Beacon
 
 _SHOWN, _MOST_DESCRIBED = 10, 200
 _OPERATIONS = ("count", "mean", "std", "min", "25%", "50%", "75%", "max")
 
 
-def intake(request: dict[str, Any], beacon: Beacon) -> dict[str, Any]:
-    """The handler that reads the data. The table itself comes back as bytes, to be handed on."""
-    hints = spelling.reader_hints(
-        Path(request["module"]), list(map(Path, request["others"])), request["columns"]
-    )
-    table = read_table(Path(request["data"]), ReadOptions(**request["read"], **hints))
-    frame = table.frame
-    if table.repairs:
-        _write_copy(table, Path(request["copy"]))
+def described(reading: Reading, spots: list[dict[str, Any]]) -> dict[str, Any]:
+    """The facts of a reading. Its tables come as bytes, to be handed on."""
+    table, frame = reading.table, reading.table.frame
     gaps = frame.isna().sum()
     return {
         "raw": pickle.dumps(frame),
@@ -34,22 +26,27 @@ def intake(request: dict[str, Any], beacon: Beacon) -> dict[str, Any]:
         "missing": {str(name): int(count) for name, count in gaps[gaps > 0].items()},
         "repairs": table.repairs,
         "warnings": table.warnings,
-        "text_columns": [name in table.kept_as_text for name in frame],
-        "empty_is_missing": bool(table.kept_as_text or table.spells_missing_text),
-        "spots": [_attempt(_spot, frame, each) for each in request["spots"]],
+        "doubts": reading.doubts,
+        "iso": (iso := reading.with_iso_dates)
+        and {"raw": pickle.dumps(iso.frame), "repairs": iso.repairs},
+        # For R's reader of a copy; empty if it needs no help.
+        "text_columns": [name in table.kept_as_text for name in frame]
+        * bool(table.kept_as_text or table.spells_missing_text),
+        "spots": [_attempt(_spot, frame, each) for each in spots],
         "summary": _summary(frame.iloc[:, :_MOST_DESCRIBED]),
     }
 
 
-def _write_copy(table: Table, path: Path) -> None:
-    frame = table.frame.copy(deep=False)
+def write_copy(request: dict[str, Any], beacon: Beacon) -> None:
+    """The handler that saves a reading as a plain file, for R."""
+    frame = pickle.loads(request["raw"]).rename(columns=request["respelled"])
     for name in frame:
         if pd.api.types.infer_dtype(frame[name]) == "boolean":
             frame[name] = frame[name].map({True: "TRUE", False: "FALSE"})
     header = ["" if name == "Unnamed: 0" else name for name in frame]
     # R skips an empty line, which is what a lone column's empty cell would be.
-    missing = "NA" if len(header) == 1 and not table.kept_as_text else ""
-    frame.to_csv(path, index=False, header=header, na_rep=missing, lineterminator="\n")
+    missing = "NA" if len(header) == 1 and not any(request["text_columns"]) else ""
+    frame.to_csv(request["path"], index=False, header=header, na_rep=missing, lineterminator="\n")
 
 
 def _attempt(compute: Any, *arguments: Any) -> Any:
@@ -62,6 +59,8 @@ def _attempt(compute: Any, *arguments: Any) -> Any:
 
 def _column(frame: pd.DataFrame, name: str, *, numeric: bool = True) -> pd.Series:
     names = list(map(str, frame.columns))
+    if name not in names:
+        names = [name if each.casefold() == name.casefold() else each for each in names]
     if names.count(name) != 1:
         problem = "is repeated" if name in names else f"is absent. {nearest(name, names)}"
         raise StudyError(f"the column {name!r} {problem}")

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pytest_studies.crosscheck import agreement
-from pytest_studies.crosscheck.findings import FAIL, INFO, PASS, Verification
-from pytest_studies.crosscheck.project import Config, Project, Tolerance
+from pytest_studies.crosscheck.findings import FAIL, INFO, ON_THE_SCALE_OF_SES, PASS, Verification
+from pytest_studies.crosscheck.project import Config, Project
 
 
 def _names(names: Iterable[str]) -> str:
@@ -48,10 +48,10 @@ def _tally(found: Verification, prefix: str) -> tuple[int, int]:
 
 def _what_ran(config: Config, found: Verification, runtime: Mapping[str, Any]) -> Iterator[str]:
     if repairs := found.intake.get("repairs"):
-        yield (
-            f"The data file needed repairs ({'; '.join(repairs)}), so both sides shared "
-            "one reading of it, and that reading was not checked independently."
-        )
+        shared = ", so both sides shared one reading of it, which was not checked independently"
+        yield f"The data file needed repairs ({'; '.join(repairs)}){shared * found.r_read_a_copy}."
+    if found.intake.get("doubts"):
+        yield "Without those repairs the analysis gives other results."
     if not found.statistics:
         yield "The Python analysis gave no result."
         return
@@ -84,11 +84,8 @@ def _what_ran(config: Config, found: Verification, runtime: Mapping[str, Any]) -
 
 
 def _comparison(config: Config, found: Verification) -> Iterator[str]:
-    tolerance, usual = config.tolerance, Tolerance()
+    tolerance, loose = config.tolerance, agreement.is_loosened(config.tolerance)
     rules = {row.stat: agreement.Rule.of(row.stat, config) for row in found.comparison}
-    loose = (
-        tolerance.default_atol > usual.default_atol or tolerance.default_rtol > usual.default_rtol
-    )
     yield (
         f"{sum(row.match for row in found.comparison)} of {len(rules)} statistics agreed with an "
         f"implementation in R {found.r_version}, under "
@@ -109,12 +106,15 @@ def _comparison(config: Config, found: Verification) -> Iterator[str]:
         "The comparison was advisory, and could not fail, for {}.": [
             s for s, r in rules.items() if r.advisory
         ],
+        "The fits agreed only to a small share of a standard error for {}.": [
+            row.stat for row in found.comparison if ON_THE_SCALE_OF_SES in row.note
+        ],
         "The two sides did not agree on {}.": [
             row.stat for row in found.comparison if not row.match
         ],
         f"Stochastic statistics ({{}}) were compared as means over {stochastic.seeds} "
         "seeds, within "
-        f"{stochastic.z:g} Monte Carlo standard errors.": [
+        f"{stochastic.z:g} Monte Carlo standard errors, and by their spreads.": [
             s for s in rules if s in stochastic.stats
         ],
     }

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from pytest_studies.crosscheck.findings import (
 )
 from pytest_studies.crosscheck.project import Config, Project
 from pytest_studies.errors import StudyError, nearest
-from pytest_studies.evidence import sources
+from pytest_studies.runtime.beacon import IDLE
 from pytest_studies.runtime.options import Options
 from pytest_studies.runtime.process import FitProcess, Interrupted, TimedOut
 
@@ -89,79 +90,99 @@ class _Run:
             Finding(name, description or _STEPS[name], status, detail, doubtful)
         )
 
-    def _step(self, name: str, process: FitProcess, handler: str, request: dict[str, Any]) -> Any:
-        """The handler's answer, or None once its failure is among the findings."""
-        file = {"run:python": self.config.python.module, "run:r": self.config.r.script}.get(name)
+    def _call(self, process: FitProcess, handler: str, request: dict[str, Any]) -> Any:
+        folder, timeout = self.project.folder, self.config.timeout
+        return process.call(f"{__package__}.{handler}", folder, request, timeout)
+
+    def _step(self, name: str, action: Callable[[], Any], where: str = "") -> Any:
+        """The action's answer, or None once its failure is among the findings."""
         try:
-            answer = process.call(
-                f"{__package__}.{handler}", self.project.folder, request, self.config.timeout
-            )
+            answer = action()
         except StudyError as error:
             cause = str(error)
         except Interrupted as error:
+            # Choosing how to read the data can run the analysis.
+            name = "run:python" if name == "intake:read" and error.position.step != IDLE else name
+            files = {"run:python": self.config.python.module, "run:r": self.config.r.script}
             how = "hit its timeout" if isinstance(error, TimedOut) else "crashed"
-            cause = f"{file or self.config.data} {how}: {error.cause}"
+            cause = f"{files.get(name, self.config.data)} {how}: {error.cause}"
         else:
             self.found.finished.append(name)
-            self.found.messages += answer.get("messages", ()) if process is self.process else ()
             return answer
-        self._add(name, FAIL, "in the fresh process, " * (process is self.fresh) + cause)
+        self._add(name, FAIL, where + cause)
         return None
 
     def all_phases(self) -> None:
         config, found = self.config, self.found
         if "4" in self.phases and config.reproducibility.fresh_process:
             self.fresh.start()
-        if not (intake := self._intake()) or not set("2345") & set(self.phases):
+        if not (intake := self._intake()):
             return
+        if self._runs_python:
+            self._analyses(intake)
+        if "1" in self.phases:
+            found.findings += _intake_findings(intake, config.data)
+        del intake["raw"], intake["iso"]
+
+    @property
+    def _runs_python(self) -> bool:
+        return bool(set("2345") & set(self.phases))
+
+    def _intake(self) -> dict[str, Any] | None:
+        config = self.config
         request = {
-            "raw": intake.pop("raw"),
-            "module": self._path(config.python.module),
+            "data": self._path(config.data),
+            "read": config.read.settings(),
+            "module": self._path(config.python.module) if self._runs_python else None,
+            "seed": self.seeds[0],
+            "spots": [each.model_dump() for each in config.spot_checks],
+        }
+        intake = self._step(
+            "intake:read", lambda: self._call(self.process, "adapter:intake", request)
+        )
+        self.found.intake = intake or {}
+        return intake
+
+    def _analyse(self, process: FitProcess, **changes: Any) -> dict[str, Any]:
+        """One run on the first seed, unless the changes ask for more."""
+        request = {
+            "raw": self.found.intake["raw"],
+            "module": self._path(self.config.python.module),
+            "seeds": self.seeds[:1],
+            "repeats": 1,
+            "columns": [],
+            "duplicates": False,
+            "with_table": False,
+        }
+        return self._call(process, "adapter:analyse", request | changes)
+
+    def _analyses(self, intake: dict[str, Any]) -> None:
+        config, found = self.config, self.found
+        asked = {
             "seeds": self.seeds,
             "repeats": 1 + ("4" in self.phases),
             "columns": self.columns,
             "duplicates": any(each.kind == "no_duplicate_rows" for each in config.transform_checks),
         }
-        analysis = self._step("run:python", self.process, "adapter:analyse", request)
+        analysis = self._step("run:python", lambda: self._analyse(self.process, **asked))
         seen = Observed(config, intake, analysis) if analysis else None
         if seen:
-            found.statistics = list(seen.statistics)
+            found.messages += analysis["messages"]
+            found.statistics = [*seen.statistics, *seen.answer.tables]
             self._declared(seen)
             if "4" in self.phases:
-                self._reproducibility(seen, request)
-        r_runs = self._r(intake) if self.with_r else None
-        if "5" in self.phases and not self.with_r:
+                self._reproducibility(seen)
+        if self.with_r:
+            self._step("run:r", lambda: self._triangulate(seen))
+        elif "5" in self.phases:
             reason = "R was skipped" if config.r.script else "the project has no r.script"
             self._add("triangulate:skipped", INFO, reason, "Python was not compared with R")
         if seen:
-            for finding, row in compared.triangulation(seen, r_runs) if r_runs else ():
-                found.findings.append(finding)
-                found.comparison.append(row)
-            self._close([*seen.statistics, *(r_runs[0] if r_runs else ())])
-
-    def _intake(self) -> dict[str, Any] | None:
-        config, spots = self.config, self.config.spot_checks
-        request = {
-            "data": self._path(config.data),
-            "copy": self.copy,
-            "read": config.read.settings(),
-            "module": self._path(config.python.module),
-            "others": [
-                str(self.project.path),
-                *([self._path(config.r.script)] if config.r.script else []),
-            ],
-            "columns": [
-                *self.columns,
-                *(each.column for s in spots for each in (s, s.where) if each),
-            ],
-            "spots": [each.model_dump() for each in spots],
-        }
-        intake = self._step("intake:read", self.process, "frames:intake", request)
-        if intake:
-            self.found.intake = intake
-            if "1" in self.phases:
-                self.found.findings += _intake_findings(intake, config.data)
-        return intake
+            intake["repairs"] += [
+                f"the column {header!r} was read as {name!r}"
+                for header, name in analysis["respelled"].items()
+            ]
+            self._close([*found.statistics, *(row.stat for row in found.comparison)])
 
     def _declared(self, seen: Observed) -> None:
         if "2" in self.phases and seen.analysis["prepared"]:
@@ -175,37 +196,68 @@ class _Run:
             if phase_of(name) in self.phases:
                 self.found.findings.append(seen.check(name, entry))
 
-    def _reproducibility(self, seen: Observed, request: dict[str, Any]) -> None:
+    def _reproducibility(self, seen: Observed) -> None:
         repeats = {"the second run in the same process": seen.analysis["runs"][1]}
         if self.config.reproducibility.fresh_process:
-            once = {
-                **request,
-                "seeds": self.seeds[:1],
-                "repeats": 1,
-                "columns": [],
-                "duplicates": False,
-            }
-            if not (again := self._step("run:python", self.fresh, "adapter:analyse", once)):
+            again = self._step(
+                "run:python", lambda: self._analyse(self.fresh), "in the fresh process, "
+            )
+            if not again:
                 return
             repeats["a fresh process"] = again["runs"][0]
         self.found.findings += compared.reproducibility(seen, repeats)
 
-    def _r(self, intake: dict[str, Any]) -> list[dict[str, float]] | None:
-        script, raw = self._path(self.config.r.script), self._path(self.config.data)
+    def _readings_for_r(self, seen: Observed | None) -> Iterator[dict[str, Any] | None]:
+        """Each reading that gives Python's answer, as what to copy; None for the file itself."""
+        intake = self.found.intake
+        if intake["repairs"] or (seen and seen.analysis["respelled"]):
+            yield intake
+        yield None
+        if intake["iso"]:
+            yield intake["iso"]
+
+    def _r(self, reading: dict[str, Any] | None, seen: Observed | None) -> dict[str, Any]:
+        original = self._path(self.config.data)
+        text_columns = self.found.intake["text_columns"] if reading else []
+        if reading:
+            respelled = seen.analysis["respelled"] if seen else {}
+            copy = {"raw": reading["raw"], "respelled": respelled, "text_columns": text_columns}
+            self._call(self.process, "frames:write_copy", {**copy, "path": self.copy})
         request = {
-            "script": script,
-            "sources": list(map(str, sources.r_sources(Path(script), self.project.folder))),
-            "raw": raw,
-            "data": self.copy if intake["repairs"] else raw,
-            "text_columns": intake["text_columns"]
-            if intake["repairs"] and intake["empty_is_missing"]
-            else None,
+            "script": self._path(self.config.r.script),
+            "raw": original,
+            "data": self.copy if reading else original,
+            "text_columns": text_columns,
             "seeds": self.seeds,
         }
-        if not (answer := self._step("run:r", self.process, "rscript:run", request)):
-            return None
-        self.found.r_version = answer["version"]
-        return answer["runs"]
+        return self._call(self.process, "rscript:run", request)
+
+    def _triangulate(self, seen: Observed | None) -> None:
+        """The script may be written for a plain file or for the user's own, so each is tried."""
+        analysed = functools.cache(lambda: self._analyse(self.process, with_table=True)["analysed"])
+        found, errors, attempts = self.found, [], []
+        for reading in self._readings_for_r(seen):
+            try:
+                answer = self._r(reading, seen)
+            except StudyError as error:
+                errors.append(error)
+                continue
+            if not seen:
+                return
+            attempts.append(
+                (compared.Triangulation(seen, answer["runs"], analysed), answer, reading)
+            )
+            if not attempts[-1][0].failures:
+                break
+        if not attempts:
+            raise errors[0]
+        best, answer, reading = min(attempts, key=lambda each: each[0].failures)
+        found.r_version, found.r_read_a_copy = answer["version"], reading is not None
+        found.intake["repairs"] = (reading or found.intake)["repairs"]
+        found.messages += answer["messages"]
+        for finding, row in best.results:
+            found.findings.append(finding)
+            found.comparison.append(row)
 
     def _close(self, emitted: list[str]) -> None:
         found = self.found
@@ -227,7 +279,9 @@ class _Run:
 def _intake_findings(intake: dict[str, Any], file: str) -> Iterator[Finding]:
     yield Finding("intake:read", _STEPS["intake:read"], PASS, file)
     for repair in intake["repairs"]:
-        yield Finding("intake:repair", "Both sides share this reading of the file", INFO, repair)
+        yield Finding("intake:repair", "The file was not read just as it is", INFO, repair)
+    for doubt in intake["doubts"]:
+        yield Finding("intake:repair", "A repair changes the answer", INFO, doubt, doubtful=True)
     for warning in intake["warnings"]:
         yield Finding(
             "intake:case", "Values that may be meant as one", INFO, warning, doubtful=True

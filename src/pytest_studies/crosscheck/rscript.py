@@ -1,26 +1,26 @@
-"""Running the user's R script. This runs in the fit process."""
+"""Running the user's R script, in a new `Rscript` each time. This runs in the fit process."""
 
 from __future__ import annotations
 
-import functools
 import json
 import math
+import os
+import re
 import reprlib
+import signal
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
+from pytest_studies.crosscheck.answers import Answer, Model
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime import messages, rbridge
 from pytest_studies.runtime.beacon import IDLE, Beacon
 
 _HERE = Path(__file__).parent
 _SPELLED = {"NA": math.nan, "NaN": math.nan, "Inf": math.inf, "-Inf": -math.inf, None: math.nan}
-
-
-@functools.cache
-def _session() -> dict[str, Any]:
-    return rbridge.embedded().functions(_HERE / "session.R")
+_VISIBLE = re.compile(r"PATH|HOME|LANG|TZ|TMPDIR|(DY)?LD_LIBRARY_PATH|R_.*|LC_.*")
 
 
 def _number(name: str, value: Any) -> float:
@@ -33,47 +33,77 @@ def _number(name: str, value: Any) -> float:
     return float(value)
 
 
-def _emitted(out: Path) -> dict[str, float]:
+def _emitted(out: Path) -> Answer:
+    """A script may write this JSON itself. Only `cv_emit` writes models and tables in it."""
     try:
-        pairs = json.loads(out.read_bytes(), object_pairs_hook=tuple) if out.exists() else ()
+        text = out.read_bytes() if out.exists() else "{}"
+        pairs = json.loads(text, object_pairs_hook=tuple, parse_int=float)
     except ValueError as error:
         raise StudyError(f"its output is not valid JSON: {error}") from None
     if not isinstance(pairs, tuple) or not pairs:
         raise StudyError("it emitted nothing: end it with cv_emit(list(name = value), args$out)")
-    found: dict[str, float] = {}
+    answer = Answer()
     for name, value in pairs:
-        if name in found:
-            raise StudyError(f"it emitted the name {name!r} twice")
-        found[name] = _number(name, value)
-    return found
+        answer.require_new(name)
+        match value:
+            case (("cv_table", columns),):
+                answer.tables[name] = dict(columns)
+            case (("cv_parts", parts), ("facts", facts), ("fitted", fitted)):
+                by_term = {part: dict(values) for part, values in parts}
+                answer.models[name] = Model(by_term, dict(facts), fitted)
+            case _:
+                answer.numbers[name] = _number(name, value)
+    answer.statistics()
+    return answer
+
+
+def _run_once(
+    request: dict[str, Any], seed: int | None, said: messages.Messages
+) -> tuple[Answer, str]:
+    """The answer, and R's version."""
+    with tempfile.TemporaryDirectory() as scratch:
+        out, status = Path(scratch, "out.json"), Path(scratch, "status")
+        status.touch()
+        variables = {k: v for k, v in os.environ.items() if _VISIBLE.fullmatch(k)} | {
+            "CROSSVERIFY_R": str(_HERE / "helpers.R"),
+            "CROSSCHECK_SCRIPT": request["script"],
+            "CROSSCHECK_RAW": request["raw"],
+            "CROSSCHECK_TEXT": "".join(str(int(each)) for each in request["text_columns"]),
+            "CROSSCHECK_STATUS": str(status),
+            "CROSSCHECK_LOCALE": str(rbridge.LOCALE),
+            **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+            "LANGUAGE": "en",
+        }
+        given = [request["data"], out, "" if seed is None else str(seed)]
+        command = [rbridge.rscript(), "--no-init-file", _HERE / "session.R", *given]
+        code = subprocess.run(command, env=variables).returncode
+        lines = status.read_bytes().decode(errors="replace").split("\n")
+        reports = [line.replace("\r", "\n").partition("\t")[::2] for line in lines]
+        for text in (text for kind, text in reports if kind == "warning"):
+            said.add("", "warning", f"RWarning: {text}")
+        last = dict(reports)
+        if "finished" in last:
+            return _emitted(out), last["finished"]
+        if code < 0:
+            raise StudyError(f"R was killed by signal {-code} ({signal.strsignal(-code)})")
+        raise StudyError(last.get("error", f"it called quit(), or R ended with status {code}"))
 
 
 def run(request: dict[str, Any], beacon: Beacon) -> dict[str, Any]:
     """The handler that runs the script once for each seed."""
-    r, script, said, runs = rbridge.embedded(), Path(request["script"]), messages.Messages(), []
-    code = "\n".join(
-        Path(name).read_text(encoding="utf-8", errors="replace") for name in request["sources"]
-    )
+    rbridge.rscript()
+    said, runs = messages.Messages(), []
     messages.take_output()
-    with said.collecting(), tempfile.TemporaryDirectory() as scratch:
+    with said.collecting():
         for index, seed in enumerate(request["seeds"]):
-            out = Path(scratch, f"out-{index}.json")
-            given = [request["data"], str(out), "" if seed is None else str(seed)]
-            values = (
-                str(script),
-                given,
-                request["raw"],
-                str(_HERE / "helpers.R"),
-                request["text_columns"],
-                code,
-            )
-            beacon.mark(0, 0)
+            beacon.mark(index, 0)
             try:
-                r.value(_session()["run"](r.helpers["guard"], *map(r.convert, values)))
-                runs.append(_emitted(out))
-            except (rbridge.RError, StudyError) as error:
+                runs.append(_run_once(request, seed, said))
+            except StudyError as error:
                 output = messages.take_output().strip()[-1500:]
                 ending = f"\nThe end of its output:\n{output}" if output else ""
-                raise StudyError(f"{script.name} failed: {error}{ending}") from None
+                raise StudyError(
+                    f"{Path(request['script']).name} failed: {error}{ending}"
+                ) from None
             beacon.mark(IDLE)
-    return {"runs": runs, "version": r.version, "messages": said.plain()}
+    return {"runs": [run for run, _ in runs], "version": runs[0][1], "messages": said.plain()}

@@ -130,7 +130,7 @@ class Read(Schema):
     decimal: Annotated[str, word(".", ",", "point", "comma")] | None = None
     types: dict[str, Annotated[str, word("number", "text")]] = {}
     missing: dict[str, Annotated[list[str | None], pydantic.BeforeValidator(listing)]] = {}
-    dates: Annotated[str, word("dmy", "mdy")] | None = None
+    dates: Annotated[str, word("dmy", "mdy", "keep")] | None = None
     repair: bool = True
 
     def settings(self) -> dict[str, Any]:

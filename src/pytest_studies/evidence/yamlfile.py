@@ -6,6 +6,7 @@ So `1e-6` can be a number and `no` a name, both of which YAML 1.1 would get wron
 from __future__ import annotations
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,11 @@ from pytest_studies.errors import StudyError
 
 MOST_BYTES = 32 * 2**20
 _MOST_VALUES, _MOST_PROBLEMS = 5_000_000, 100
-_NUMBER = re.compile(r"[-+]?(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?", re.A)
+_NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d+)?", re.A)
+_DECIMAL = re.compile(r"[-+]?\d[\d_]*(\.\d*([eE][-+]?\d+)?|[eE][-+]?\d+)", re.A)
+#: Characters that look like a space or like nothing, which YAML takes for part of a word.
+_FALSE_SPACE = re.compile("[\xa0\u2000-\u200b\u202f\u3000]")
+_BEFORE_A_VALUE = re.compile(r"[\s\u200b]*(-[\s\u200b]+)*([\w.]+[\s\u200b]*:[\s\u200b]*)?")
 _FLAGS = {"true": True, "false": False, "yes": True, "no": False, "on": True, "off": False}
 
 
@@ -79,12 +84,14 @@ def load(path: Path, problems: Problems) -> Section:
     if path.stat().st_size > MOST_BYTES:
         raise StudyError(f"{path.name} is over {MOST_BYTES // 2**20} MiB")
     try:
-        node = yaml.compose(path.read_text(encoding="utf-8-sig"), yaml.SafeLoader)
+        text = path.read_text(encoding="utf-8-sig")
+        _refuse_false_spaces(text, path)
+        node = yaml.compose(text, yaml.SafeLoader)
         if not isinstance(node, yaml.MappingNode):
             raise StudyError(
                 f"{path.name} must hold keys and values, but is {'not so' if node else 'empty'}"
             )
-        return _Builder(problems, path).build(node, "")
+        return _Builder(problems, path, text).build(node, "")
     except UnicodeError:
         raise StudyError(f"{path.name} is not UTF-8 text: save it as UTF-8") from None
     except RecursionError:
@@ -98,9 +105,23 @@ def load(path: Path, problems: Problems) -> Section:
         raise StudyError(f"{path.name} is not valid YAML: {str(error).splitlines()[0]}") from None
 
 
+def _refuse_false_spaces(text: str, path: Path) -> None:
+    """Only where they would change the file's structure. In a value or a comment they are text."""
+    if not _FALSE_SPACE.search(text):
+        return
+    for number, line in enumerate(text.split("\n"), 1):
+        before_its_value = _BEFORE_A_VALUE.match(line)
+        if found := before_its_value and _FALSE_SPACE.search(before_its_value[0]):
+            raise StudyError(
+                f"{path.name} has the character U+{ord(found[0]):04X} "
+                f"({unicodedata.name(found[0]).lower()}) on line {number}, column "
+                f"{found.start() + 1}, which YAML does not take for a space: type a plain one"
+            )
+
+
 class _Builder:
-    def __init__(self, problems: Problems, file: Path) -> None:
-        self._problems, self._file, self._count = problems, file, 0
+    def __init__(self, problems: Problems, file: Path, text: str) -> None:
+        self._problems, self._file, self._text, self._count = problems, file, text, 0
 
     def build(self, node: Any, path: str) -> Any:
         self._count += 1
@@ -114,7 +135,16 @@ class _Builder:
             return self._section(node, path)
         if node.tag.endswith(":null"):
             return None
-        return node.value if node.style else Plain(node.value)
+        # A node starts at its tag, and only there can a written one be told from an implied one.
+        if node.style or "!!str" in self._text[node.start_mark.index : node.end_mark.index]:
+            return node.value
+        if _DECIMAL.fullmatch(node.value) and not _NUMBER.fullmatch(node.value):
+            self._problems.add(
+                path,
+                f"{node.value!r} on line {node.start_mark.line + 1} is not a number: put an "
+                "underscore only between digits, or quote it as text",
+            )
+        return Plain(node.value)
 
     def _section(self, node: Any, path: str) -> Section:
         section, merged = Section(), dict[str, Any]()

@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence.reader import grid, layout, values
+from pytest_studies.evidence.reader import grid, layout, strays, values
 from pytest_studies.evidence.reader.options import ReadOptions, Table
 
 __all__ = ["ReadOptions", "Table", "read_table"]
@@ -51,5 +51,16 @@ def _read(path: Path, options: ReadOptions) -> Table:
     if not options.repair:
         plain = pd.read_excel(path) if suffix == ".xlsx" else pd.read_csv(path)
         return Table(plain)
-    cells = grid.of_workbook(path, options) if suffix == ".xlsx" else grid.of_text(path, options)
-    return values.typed(layout.body(cells, options), options)
+    table, separator = Table(pd.DataFrame()), None
+    if suffix == ".xlsx":
+        cells = grid.of_workbook(path, options, table.repairs)
+    else:
+        cells, separator = grid.of_text(path, options, table.repairs)
+    body = layout.body(cells, options, table.repairs)
+    if queried := options.drop_rows is None and len(body) > 1:
+        strays.refuse_labelled(body, options)
+    values.typed(body, separator, options, table)
+    if queried:
+        strays.refuse_summaries(body, table.frame, options)
+    table.repairs = list(dict.fromkeys(table.repairs))
+    return table

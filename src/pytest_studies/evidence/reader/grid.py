@@ -6,156 +6,111 @@ import contextlib
 import csv
 import datetime
 import gzip
-import itertools
+import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from pytest_studies.errors import StudyError, listed, nearest
 from pytest_studies.evidence.reader.options import ReadOptions
 
-MOST_CELLS = 200_000_000
-MOST_CHARACTERS = 2**32
-MOST_COLUMNS = 100_000
-_LONGEST_LINE = 2**24
-_SEPARATORS = (",", ";", "\t", "|")
-_ONE_COLUMN, _JOIN = "\x1f", "\0"
-_CHUNK_CELLS, _SAMPLE_LINES = 200_000, 300
-_EDGE_SPACE = re.compile(r"\s(?:\0|$)|\0\s|^\s")
+MOST_CELLS, MOST_COLUMNS, MOST_CHARACTERS = 200_000_000, 100_000, 2**32
+_ONE_COLUMN = "\x1f"
+_SAMPLE_LINES = 300
 LOOKS_NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]*\d[\d.,]*(?:[eE][-+]?\d+)?")
 
 
-@dataclass
-class Grid:
-    """Each column is held as a few long strings, at a quarter of the size of separate ones."""
-
-    separator: str | None
-    repairs: list[str]
-    lines: list[int] = field(default_factory=list)
-    _columns: list[list[str]] = field(default_factory=list)
-    _filled: list[list[np.ndarray]] = field(default_factory=list)
-
-    def extend(self, rows: Iterable[tuple[int, Sequence[str]]]) -> None:
-        chunk, size = [], 0
-        for row in rows:
-            chunk.append(row)
-            size += 1 + len(row[1])
-            if size > _CHUNK_CELLS:
-                self._add(chunk)
-                chunk, size = [], 0
-        if chunk:
-            self._add(chunk)
-
-    def _add(self, chunk: list[tuple[int, Sequence[str]]]) -> None:
-        before, width = len(self.lines), max(len(self._columns), *(len(row) for _, row in chunk))
-        if width > MOST_COLUMNS or width * (before + len(chunk)) > MOST_CELLS:
-            raise StudyError(f"it has over {MOST_COLUMNS:,} columns or {MOST_CELLS:,} cells")
-        while len(self._columns) < width:
-            self._columns.append([_JOIN * (before - 1)] if before else [])
-            self._filled.append([np.zeros(before, bool)])
-        self.lines += [line for line, _ in chunk]
-        columns = itertools.zip_longest([""] * width, *(row for _, row in chunk), fillvalue="")
-        for parts, filled, (_, *cells) in zip(self._columns, self._filled, columns, strict=True):
-            text = _JOIN.join(cells)
-            if not text.isascii():
-                plain = unicodedata.normalize("NFC", re.sub("[\xa0\u202f]", " ", text))
-                if plain != text:
-                    self.note("no-break spaces or separate accents were normalized")
-                    text, cells = plain, plain.split(_JOIN)
-            if any(space in text for space in " \t\r\n") and _EDGE_SPACE.search(text):
-                self.note("spaces around cells were removed")
-                cells = [cell.strip() for cell in cells]
-                text = _JOIN.join(cells)
-            parts.append(text)
-            filled.append(np.fromiter(map(bool, cells), bool, len(cells)))
-
-    def note(self, repair: str) -> None:
-        if repair not in self.repairs:
-            self.repairs.append(repair)
-
-    def filled(self) -> np.ndarray:
-        """Which cells hold anything, by row and column."""
-        return np.array([np.concatenate(parts) for parts in self._filled]).T
-
-    def column(self, index: int) -> np.ndarray:
-        return np.array(_JOIN.join(self._columns[index]).split(_JOIN), object)
-
-    def row(self, index: int) -> list[str]:
-        """A row near the top."""
-        cells = []
-        for parts in self._columns:
-            split = (part.split(_JOIN, index + 1) for part in parts)
-            cells.append(next(itertools.islice(itertools.chain.from_iterable(split), index, None)))
-        return cells
-
-
-def _lines(file: IO[str], repairs: list[str]) -> Iterator[str]:
-    size = 0
-    while line := file.readline(_LONGEST_LINE):
-        size += len(line)
-        if size > MOST_CHARACTERS or len(line) == _LONGEST_LINE:
-            raise StudyError("it has over 4 GiB of text, or a line of over 16 MiB")
-        if "\0" in line:
-            if "NUL characters were removed" not in repairs:
-                repairs.append("NUL characters were removed")
-            line = line.replace("\0", "")
-        yield line
-
-
-def of_text(path: Path, options: ReadOptions) -> Grid:
+def of_text(path: Path, options: ReadOptions, repairs: list[str]) -> tuple[pd.DataFrame, str]:
+    """The cells, by the line on which each row starts, and the separator."""
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    repairs = ["it was unzipped"] * (opener is gzip.open)
-    with opener(path, "rb") as raw:
-        has_mark = raw.read(3) == b"\xef\xbb\xbf"
-    if has_mark or options.encoding.lower().replace("_", "-") not in ("utf-8-sig", "utf-8", "utf8"):
-        repairs.append(
-            "its byte-order mark was removed" if has_mark else f"decoded as {options.encoding}"
-        )
-    with opener(path, "rt", encoding=options.encoding, newline="") as file:
-        lines = _lines(file, repairs)
-        head = list(itertools.islice(lines, _SAMPLE_LINES))
-        declared = re.fullmatch(r'"?sep=(.)"?[\r\n]*', head[0], re.I) if head else None
-        if declared:
-            head[0] = "\n"
-            repairs.append("its sep= line was skipped")
-        separator = options.separator or (declared[1] if declared else _separator(head, options))
-        separator = "\t" if separator in ("tab", "\\t") else separator
-        if len(separator) != 1:
-            raise StudyError(f"{options.key('separator')} must be one character, not {separator!r}")
-        if separator != "," and (separator != _ONE_COLUMN or any("," in line for line in head)):
-            repairs.append(
-                "read as one column"
-                if separator == _ONE_COLUMN
-                else f"its separator is {separator!r}"
-            )
-        if any(f"{separator} " in line or line.startswith(" ") for line in head[:1]):
-            repairs.append("spaces around cells were removed")
-        grid = Grid(separator, repairs)
-        grid.extend(_rows(itertools.chain(head, lines), separator))
-    return grid
+    with opener(path, "rb") as file:
+        saved = file.read(MOST_CHARACTERS + 1)
+    if len(saved) > MOST_CHARACTERS:
+        raise StudyError("it has over 4 GiB of text")
+    text = re.sub(r"\r\n?", "\n", saved.decode(options.encoding))
+    repairs += ["it was unzipped"] * (opener is gzip.open)
+    if options.encoding.lower().replace("_", "-") not in ("utf-8-sig", "utf-8", "utf8"):
+        repairs.append(f"decoded as {options.encoding}")
+    elif saved.startswith(b"\xef\xbb\xbf"):
+        repairs.append("its byte-order mark was removed")
+    if (plain := _normalized(text)) != text:
+        text = plain
+        repairs.append("no-break spaces, separate accents or NUL characters were normalized")
+    if declared := re.match(r'"?sep=(.)"?$', text, re.I | re.M):
+        text = text[declared.end() :]
+        repairs.append("its sep= line was skipped")
+    head = text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    separator = options.separator or (declared[1] if declared else _separator(head, options))
+    separator = "\t" if separator in ("tab", "\\t") else separator
+    if len(separator) != 1:
+        raise StudyError(f"{options.key('separator')} must be one character, not {separator!r}")
+    if separator not in (",", _ONE_COLUMN):
+        repairs.append(f"its separator is {separator!r}")
+    elif separator == _ONE_COLUMN and "," in text:
+        repairs.append("read as one column")
+    if f"{separator} " in head[0] or head[0].startswith(" "):
+        repairs.append("spaces around cells were removed")
+    return _cells(text, separator, _width(head, separator)), separator
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
+def _width(head: list[str], separator: str) -> int:
+    return max(1, *map(len, csv.reader(head, delimiter=separator, skipinitialspace=True)))
+
+
+def _normalized(text: str) -> str:
+    text = text.replace("\0", "")
+    return (
+        text if text.isascii() else unicodedata.normalize("NFC", re.sub("[\xa0\u202f]", " ", text))
+    )
+
+
+def _cells(text: str, separator: str, width: int) -> pd.DataFrame:
+    lines = text.count("\n") + (not text.endswith("\n"))
+    _require_size(lines, width)
     try:
-        for row in reader:
-            yield line, row
-            line = reader.line_num + 1
+        # The empty first row keeps pandas from taking a long first line for row names.
+        cells = pd.read_csv(
+            io.BytesIO((separator * (width - 1) + "\n" + text).encode()),
+            sep=separator,
+            names=range(width),
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )[1:]
+    except pd.errors.ParserError as error:
+        if wider := re.search(r"saw (\d+)", str(error)):
+            return _cells(text, separator, max(2 * width, int(wider[1])))
+        _starts(text, separator)
+        raise
+    return cells.set_axis(range(1, lines + 1) if len(cells) == lines else _starts(text, separator))
+
+
+def _starts(text: str, separator: str) -> list[int]:
+    """Where cells span lines, each row's first. A stray quote would swallow rows in silence."""
+    lines, starts = io.StringIO(text), [1]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        for _ in reader:
+            starts.append(reader.line_num + 1)
     except csv.Error as error:
-        raise StudyError(f"line {line} has a quote that is not closed properly ({error})") from None
+        raise StudyError(f"line {starts[-1]} has a quote that is not closed ({error})") from None
+    return starts[:-1]
+
+
+def _require_size(rows: int, columns: int) -> None:
+    if columns > MOST_COLUMNS or rows * columns > MOST_CELLS:
+        raise StudyError(f"it has over {MOST_COLUMNS:,} columns or {MOST_CELLS:,} cells")
 
 
 def _separator(head: list[str], options: ReadOptions) -> str:
     """Whichever separator splits the header and the rows alike."""
     scores = {}
-    for separator in _SEPARATORS:
+    for separator in ",;\t|":
         reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
         rows = [row for row in reader if any(cell.strip() for cell in row)]
         widths = Counter(len(row) for row in rows if len(row) > 1)
@@ -176,7 +131,8 @@ def _separator(head: list[str], options: ReadOptions) -> str:
     return best[0] if best else _ONE_COLUMN
 
 
-def of_workbook(path: Path, options: ReadOptions) -> Grid:
+def of_workbook(path: Path, options: ReadOptions, repairs: list[str]) -> pd.DataFrame:
+    """`pandas.read_excel` would give an error cell, or a formula that never ran, as missing."""
     import openpyxl
 
     with contextlib.ExitStack() as stack:
@@ -189,43 +145,37 @@ def of_workbook(path: Path, options: ReadOptions) -> Grid:
         for sheet in (*stored.worksheets, *formulas.worksheets):
             # Some writers record a wrong size, which would cut the table short.
             sheet.reset_dimensions()
-        name = _sheet(formulas, options)
-        grid = Grid(None, [f"read from the sheet {name!r} of a workbook"])
-        pairs = zip(stored[name].iter_rows(), formulas[name].iter_rows(), strict=True)
-        grid.extend(
-            (line, [_cell(*cells, options) for cells in zip(*pair, strict=True)])
-            for line, pair in enumerate(pairs, 1)
-        )
-    return grid
+        name, rows = _sheet(formulas, options), []
+        for pair in zip(stored[name].iter_rows(), formulas[name].iter_rows(), strict=True):
+            rows.append([_cell(*cells, options) for cells in zip(*pair, strict=True)])
+            _require_size(len(rows), len(rows[-1]))
+    repairs.append(f"read from the sheet {name!r} of a workbook")
+    return pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object).fillna("").astype(str)
 
 
 def _sheet(workbook: Any, options: ReadOptions) -> str:
-    if options.sheet is not None:
-        if options.sheet not in workbook.sheetnames:
-            hint = nearest(options.sheet, workbook.sheetnames)
-            raise StudyError(f"it has no sheet {options.sheet!r}. {hint}")
-        return options.sheet
+    if options.sheet not in (None, *workbook.sheetnames):
+        hint = nearest(options.sheet, workbook.sheetnames)
+        raise StudyError(f"it has no sheet {options.sheet!r}. {hint}")
     used = [
         sheet.title
         for sheet in workbook.worksheets
-        if any(cell is not None for row in sheet.iter_rows(values_only=True) for cell in row)
+        if any(cell is not None for row in sheet.values for cell in row)
     ]
-    if len(used) > 1:
+    if len(used) > 1 and not options.sheet:
         raise StudyError(f"the sheets {listed(used)} all hold data: set {options.key('sheet')}")
-    return (used or workbook.sheetnames)[0]
+    return options.sheet or (used or workbook.sheetnames)[0]
 
 
 def _cell(stored: Any, formula: Any, options: ReadOptions) -> str:
     value = stored.value
-    if value is None:
-        if formula.data_type == "f" and stored.data_type not in ("s", "str"):
-            raise StudyError(
-                f"the formula in {formula.coordinate} has no stored value: open the workbook in a "
-                "spreadsheet program, and save it"
-            )
-        return ""
+    if value is None and formula.data_type == "f" and stored.data_type not in ("s", "str"):
+        raise StudyError(
+            f"the formula in {formula.coordinate} has no stored value: open the workbook in a "
+            "spreadsheet program, and save it"
+        )
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, float):
         return repr(value).replace(".", options.decimal or ".")
-    return str(value).replace("\0", "")
+    return "" if value is None else _normalized(str(value))

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
+_MISSING = ("NA", "N/A", "n/a", "#N/A")
+_MISSING_NUMBER = ("NaN", "nan", "NAN", "null", "NULL", "Null", "None", ".")
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
@@ -35,12 +38,19 @@ class ReadOptions:
     names: Collection[str] = ()
     #: Columns that must be numbers, if they are there.
     numbers: Collection[str] = ()
-    #: Dates are left as they are if one of these formats fits, or if the caller parses them itself.
-    date_formats: Sequence[str] = ()
-    leave_dates: bool = False
+    #: The first two digits of a year that is written with two. Without them it is refused.
+    century: int | None = None
 
     def key(self, name: str) -> str:
         return self.key_form.format(name)
+
+    def is_text(self, column: str) -> bool:
+        return column in self.names or self.types.get(column) == "text"
+
+    def missing_in(self, column: str, *, numbers: bool) -> tuple[str, ...]:
+        """The texts that stand for a missing value."""
+        usual = () if column in self.names else _MISSING + _MISSING_NUMBER * numbers
+        return "", *self.missing.get(column, usual)
 
 
 @dataclass
@@ -49,6 +59,8 @@ class Table:
     #: Each departure from a plain UTF-8 comma file whose missing cells are empty or NA.
     repairs: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    #: Columns of dates that the file does not spell YYYY-MM-DD.
+    dates: list[str] = field(default_factory=list)
     #: Text columns that a plain reader would take for numbers, or for missing values.
     kept_as_text: list[str] = field(default_factory=list)
     #: Whether a text column wrote a missing value as anything but an empty cell.
