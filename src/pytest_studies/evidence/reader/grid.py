@@ -77,7 +77,7 @@ def _cells(text: str, separator: str, width: int) -> pd.DataFrame:
             io.BytesIO((separator * (width - 1) + "\n" + text).encode()),
             sep=separator,
             names=range(width),
-            dtype=str,
+            dtype=object,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -150,7 +150,7 @@ def of_workbook(path: Path, options: ReadOptions, repairs: list[str]) -> pd.Data
             rows.append([_cell(*cells, options) for cells in zip(*pair, strict=True)])
             _require_size(len(rows), len(rows[-1]))
     repairs.append(f"read from the sheet {name!r} of a workbook")
-    return pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object).fillna("").astype(str)
+    return pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object).fillna("")
 
 
 def _sheet(workbook: Any, options: ReadOptions) -> str:

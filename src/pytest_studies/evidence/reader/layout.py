@@ -14,15 +14,16 @@ from pytest_studies.evidence.reader.options import ReadOptions
 
 def body(grid: pd.DataFrame, options: ReadOptions, repairs: list[str]) -> pd.DataFrame:
     """The text of the data rows, by line, under the header's names."""
-    stripped = grid.apply(lambda column: column.str.strip())
-    if not stripped.equals(grid):
+    saved = grid.to_numpy()
+    stripped = pd.DataFrame(np.frompyfunc(str.strip, 1, 1)(saved), grid.index, dtype=object)
+    if (stripped.to_numpy() != saved).any():
         repairs.append("spaces around cells were removed")
     for line in set(options.drop_rows or ()).difference(grid.index):
         raise StudyError(f"{options.key('drop_rows')} names line {line}, where no row starts")
     if options.drop_rows:
         repairs.append(f"the lines {listed(options.drop_rows)} were dropped")
     grid = stripped.drop(index=list(options.drop_rows or ()))
-    filled = (grid != "").to_numpy(bool)
+    filled = grid.to_numpy() != ""
     if not filled.any():
         raise StudyError("it is empty")
     top, used = _header(grid, filled, options), filled.any(axis=1)

@@ -27,12 +27,12 @@ def _query(line: int, sign: str, kind: str, options: ReadOptions) -> NoReturn:
 def refuse_labelled(body: pd.DataFrame, options: ReadOptions) -> None:
     """Query a last row that calls itself a total, and a first that has text above numbers."""
     heads = []
-    for name, cells in body.items():
-        last, absent = cells.iloc[-1], options.missing_in(name, numbers=True)
+    for name, cells in zip(body, body.to_numpy().T, strict=True):
+        last, absent = cells[-1], options.missing_in(name, numbers=True)
         # A name that other rows have too is a category that happens to be called "total".
         if _TOTAL.fullmatch(last) and not (name in options.names and (cells == last).sum() > 1):
             _query(body.index[-1], f"is labelled {last!r}", "totals", options)
-        first, *below = cells.iloc[:_ROWS_SEEN]
+        first, *below = cells[:_ROWS_SEEN]
         below = [cell for cell in below if cell not in absent]
         if below and not options.is_text(name) and all(map(LOOKS_NUMERIC.fullmatch, below)):
             heads += [first] * (first not in absent)
@@ -42,16 +42,15 @@ def refuse_labelled(body: pd.DataFrame, options: ReadOptions) -> None:
 
 def refuse_summaries(body: pd.DataFrame, typed: pd.DataFrame, options: ReadOptions) -> None:
     """Query a row whose numbers are the sums or the means of the others, whatever its label."""
-    numbers, count = typed.select_dtypes("number"), len(body)
+    numbers, count = typed.select_dtypes("number").to_numpy(float).T, len(body)
     for at in (*range(count - 1, max(count - 1 - _SUMMARY_ROWS, 1), -1), 0):
         others = slice(0, at) if at else slice(1, None)
         unlabelled = any(
             (body.iloc[others, column] != "").all()
             for column in np.flatnonzero(body.iloc[at] == "")
         )
-        columns = (column.to_numpy(float) for _, column in numbers.items())
         # A column that counts the rows is a sum by chance, as in 1, 2, 3.
-        measured = (v for v in columns if np.isfinite(v[at]) and (np.diff(v) != 1).any())
+        measured = (v for v in numbers if np.isfinite(v[at]) and (np.diff(v) != 1).any())
         kinds = [_summary(v[at], v[others], unlabelled) for v in measured]
         found = list(filter(None, kinds))
         if found and (unlabelled or 2 * len(found) >= len(kinds)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from pytest_studies.evidence.reader import dates, numerals
 from pytest_studies.evidence.reader.options import ReadOptions, Table
 
 _FLAGS = {"true": True, "false": False}
-_CODE = "0[0-9]+|[0-9]{19,}"
+_CODE = re.compile("0[0-9]+|[0-9]{19,}")
 
 
 def typed(body: pd.DataFrame, separator: str | None, options: ReadOptions, table: Table) -> None:
@@ -20,38 +21,37 @@ def typed(body: pd.DataFrame, separator: str | None, options: ReadOptions, table
     for key in ("types", "missing"):
         for name in set(getattr(options, key)).difference(body):
             raise StudyError(f"{options.key(key)} names no column: {name!r}. {nearest(name, body)}")
-    columns, numeric = dict[str, object].fromkeys(body, np.nan), {}
+    columns, numeric = dict[str, object].fromkeys(body, np.nan), []
     for name in (
         body.columns if options.only is None else body.columns.intersection([*options.only])
     ):
-        texts = body[name][~body[name].isin(options.missing_in(name, numbers=True))]
-        if _is_numeric(texts, options):
-            numeric[name] = texts
-            _note_missing(body[name].drop(texts.index), table)
+        column = numerals.Column(body[name], options.missing_in(name, numbers=True))
+        if _is_numeric(column, options):
+            numeric.append(column)
+            _note_missing(column.absent, name, table)
         else:
-            columns[name] = _text(body[name], options, table)
-    decimal = numerals.decimal_mark(numeric.values(), separator, options)
-    for name, texts in numeric.items():
-        columns[name] = numerals.parsed(texts, decimal, options, table.repairs)
+            columns[name] = _text(column.cells.astype(str), options, table)
+    decimal = numerals.decimal_mark(numeric, separator, options)
+    columns |= {
+        each.name: numerals.parsed(each, decimal, options, table.repairs) for each in numeric
+    }
     table.frame = pd.DataFrame(columns, index=body.index).reset_index(drop=True)
 
 
-def _is_numeric(texts: pd.Series, options: ReadOptions) -> bool:
-    name = texts.name
+def _is_numeric(column: numerals.Column, options: ReadOptions) -> bool:
+    name, texts = column.name, column.texts
     if options.is_text(name):
         return False
     if name in options.numbers or options.types.get(name) == "number":
         return True
-    if numerals.are_plain(texts):
-        return not (texts.str.isdigit().all() and texts.str.fullmatch(_CODE).any())
-    counts = texts.value_counts()
-    fits, unread = (counts.index.map(test).to_numpy(bool) for test in numerals.TESTS)
-    return bool(fits.any() and counts[fits | unread].sum() >= 0.9 * len(texts))
+    if column.is_plain:
+        return not (all(map(str.isdigit, texts)) and any(map(_CODE.fullmatch, texts)))
+    return column.is_mostly_numbers()
 
 
-def _note_missing(cells: pd.Series, table: Table) -> None:
-    if tokens := [text for text in cells.unique() if text not in ("", "NA")]:
-        table.repairs.append(f"{listed(tokens)} in column {cells.name!r} was read as missing")
+def _note_missing(distinct: Iterable[str], name: str, table: Table) -> None:
+    if tokens := [text for text in distinct if text not in ("", "NA")]:
+        table.repairs.append(f"{listed(tokens)} in column {name!r} was read as missing")
 
 
 def _text(cells: pd.Series, options: ReadOptions, table: Table) -> pd.Series:
@@ -65,7 +65,7 @@ def _text(cells: pd.Series, options: ReadOptions, table: Table) -> pd.Series:
                 f"'NA' on line {spelled_na[0]} in column {name!r} could be a code or a missing "
                 f"value: set {options.key('missing')} to {{{name}: []}} or {{{name}: [NA]}}"
             )
-    _note_missing(cells[missing], table)
+    _note_missing(cells[missing].unique(), name, table)
     table.spells_missing_text |= bool((cells[missing] != "").any())
     folded = distinct.str.casefold()
     if len(texts) and not options.is_text(name):
