@@ -149,6 +149,12 @@ local({
     `attributes<-`(values, list(names = names, class = "data.frame", row.names = c(NA, -rows)))
   }
 
+  unpacked <- function(values, names, modes) {
+    rows <- length(values) %/% length(names)
+    dim(values) <- c(rows, length(names))
+    frame(lapply(seq_along(names), function(i) as.vector(values[, i], modes[i])), names, rows)
+  }
+
   list(
     script = function(path, name) guard({
       if (!identical(state$script, path)) {
@@ -160,18 +166,16 @@ local({
     }),
     exported = function(package, name) guard(load(match.fun(getExportedValue(package, name)))),
     parameters = function(fn) as.character(names(formals(args(fn)))),
-    call = function(fn, data, arguments, seed) guard(flatten(call_with(fn, data, arguments, seed))),
+    call = function(fn, arguments, seed, data, ...) {
+      if (...length()) data <- unpacked(data, ...)
+      guard(flatten(call_with(fn, data, arguments, seed)))
+    },
     version = function(package) {
       if (!nzchar(system.file(package = package, lib.loc = libraries))) return("")
       utils::packageDescription(package, libraries, fields = "Version")
     },
     named = function(values, names) `names<-`(values, names),
     frame = frame,
-    numbers = function(values, names, modes) {
-      rows <- length(values) %/% length(names)
-      dim(values) <- c(rows, length(names))
-      frame(lapply(seq_along(names), function(i) as.vector(values[, i], modes[i])), names, rows)
-    },
     array = function(values, dim) `dim<-`(values, dim),
     factor = function(codes, levels, ordered) {
       structure(codes, levels = levels, class = c(if (ordered) "ordered", "factor"))

@@ -155,9 +155,8 @@ class RFunction:
             words = np.random.PCG64(seed).random_raw(313).view(np.int32)
             words[:2] = _MERSENNE_TWISTER
             state = r.convert.integers(words)
-            return _columns(
-                r.value(r.helpers["call"](self._function, r.convert(sample), converted, state))
-            )
+            answer = r.helpers["call"](self._function, converted, state, *r.convert.packed(sample))
+            return _columns(r.value(answer))
 
         return call
 

@@ -64,20 +64,30 @@ class Converter:
             return kind([])
         return kind.from_memoryview(memoryview(np.require(values, dtype, ["C", "W"])))
 
+    def packed(self, sample: Any) -> tuple[Any, ...]:
+        """A sample or, for a frame of plain numbers, its values, its names and its columns' modes.
+
+        Each call into R costs more than a small column does, so those go as one.
+        """
+        pandas = sys.modules.get("pandas")
+        if pandas and isinstance(sample, pandas.DataFrame) and sample.size:
+            dtypes = sample.dtypes.tolist()
+            modes = tuple(isinstance(each, np.dtype) and _MODES.get(each.kind) for each in dtypes)
+            if all(modes):
+                numbers = sample.to_numpy(float).T
+                whole = numbers[[mode == "integer" for mode in modes]]
+                if np.abs(whole).max(initial=0) < 2**31:
+                    return self._doubles(numbers.ravel()), self._names(sample), self._header(modes)
+        return (self(sample),)
+
+    def _names(self, frame: Any) -> Any:
+        return self._header(tuple(map(str, frame.columns.tolist())))
+
     def _frame(self, frame: Any) -> Any:
-        names = self._header(tuple(map(str, frame.columns.tolist())))
-        modes = [
-            isinstance(each, np.dtype) and _MODES.get(each.kind) for each in frame.dtypes.tolist()
-        ]
-        if frame.size and all(modes):
-            # Each call into R costs more than a small column does, so plain numbers go as one.
-            numbers = frame.to_numpy(float).T
-            whole = numbers[[mode == "integer" for mode in modes]]
-            if np.abs(whole).max(initial=0) < 2**31:
-                flat = self._doubles(numbers.ravel())
-                return self._helpers["numbers"](flat, names, self._header(tuple(modes)))
         columns = [self._series(column, f"column {key!r}") for key, column in frame.items()]
-        return self._helpers["frame"](self._r.ListSexpVector(columns), names, len(frame))
+        return self._helpers["frame"](
+            self._r.ListSexpVector(columns), self._names(frame), len(frame)
+        )
 
     def _series(self, series: Any, name: str) -> Any:
         dtype = series.dtype
