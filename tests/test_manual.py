@@ -79,6 +79,24 @@ def test_the_differential_job_skips_only_when_git_says_that_nothing_matters(proj
     assert step(base) == (True, "relevant=yes")
 
 
+def test_the_workflow_passes_on_the_starter_study_until_its_estimator_changes(project):
+    project.cli("init", ".").green()
+    project.pytest("-m", "study").green()
+    base = project.commit().git("rev-parse", "HEAD").strip()
+    jobs = yaml.safe_load(dict(blocks(ROOT / "docs/ci.md"))["yaml"])["jobs"].values()
+    commands = [step["run"] for job in jobs for step in job["steps"] if "run" in step]
+    env = {"BASE": base, "GITHUB_OUTPUT": str(project.path.with_name("output"))}
+
+    def statuses():
+        # The package is installed already.
+        script = "pip() { :; }\n"
+        return [project.command("bash", "-ec", script + each, env=env).status for each in commands]
+
+    assert statuses() == [0, 0, 0]
+    project.edit("study_mean.py", ".mean()", ".mean() + 1")
+    assert statuses()[0] == 1
+
+
 def rules_table():
     def text(clause):
         selector = [clause.role] * (clause.role != "positive") + [clause.kind] * (

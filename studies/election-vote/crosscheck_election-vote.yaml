@@ -12,7 +12,7 @@ checks:
   n_dole: {kind: count}
   n_clinton: {kind: count}
   converged: {kind: converged}
-  coef_selfLR: {kind: coefficient, expected_sign: positive, severity: fail}
+  fit.estimate[selfLR]: {kind: coefficient, expected_sign: positive, severity: fail}
   p_selfLR: {kind: p_value}
   pseudo_r2: {kind: r_squared}
   residual_sum: {kind: residual_sum, column: vote}

@@ -2,12 +2,10 @@ source(Sys.getenv("CROSSVERIFY_R"))
 args <- cv_args()
 voters <- transform(subset(read.csv(args$data), PID %in% 1:5), decades = age / 10)
 
-# glm takes its standard errors from the last iteration but one, so it must go further than usual.
+# glm takes its standard errors from the last iteration but one. A tiny p-value magnifies that.
 fit <- glm(vote ~ selfLR + decades + educ + income, binomial(), voters, epsilon = 1e-14)
-table <- coef(summary(fit))
-terms <- sub("(Intercept)", "intercept", rownames(table), fixed = TRUE)
 
-cv_emit(c(
+cv_emit(list(
   n = nrow(voters),
   n_dole = sum(voters$vote == 1),
   n_clinton = sum(voters$vote == 0),
@@ -15,7 +13,7 @@ cv_emit(c(
   converged = fit$converged,
   pseudo_r2 = 1 - fit$deviance / fit$null.deviance,
   residual_sum = sum(residuals(fit, "response")),
-  p_selfLR = table["selfLR", 4],
-  setNames(table[, 1], paste0("coef_", terms)),
-  setNames(table[, 2], paste0("se_", terms))
+  p_selfLR = coef(summary(fit))["selfLR", 4],
+  fit = fit,
+  voters = voters
 ), args$out)

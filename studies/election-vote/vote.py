@@ -19,6 +19,5 @@ def run(df):
         "pseudo_r2": fit.prsquared,
         "residual_sum": fit.resid_response.sum(),
         "p_selfLR": fit.pvalues["selfLR"],
-        **fit.params.add_prefix("coef_"),
-        **fit.bse.add_prefix("se_"),
+        "fit": fit,
     }

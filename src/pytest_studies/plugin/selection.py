@@ -85,6 +85,10 @@ def choose(session: pytest.Session, items: list[pytest.Item]) -> None:
         return item.tier == "fast" or _asked_for(config, item, marked, failed)
 
     _keep(config, items, wanted)
+    has_cells = any(isinstance(item, Check) and item.tier == "differential" for item in items)
+    if marked == {"differential"} and studies.declarations and not has_cells:
+        studies.flag("unaffected")
+        studies.note("No study here has property cells, so the differential has nothing to check.")
 
 
 def _narrowed(session: pytest.Session) -> set[str] | None:

@@ -14,7 +14,7 @@ from pytest_studies.evidence.reader.options import ReadOptions
 
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum)\s*[:.]?", re.I)
 _LIKE_A_NUMBER = re.compile(r"[-+(\N{MINUS SIGN}]?(\.?\d|inf)", re.I)
-_ROWS_SEEN, _SUMMARY_ROWS = 200, 3
+_ROWS_SEEN, _SUMMARY_ROWS, _FEW_ROWS = 200, 3, 8
 
 
 def _query(line: int, sign: str, kind: str, options: ReadOptions) -> NoReturn:
@@ -53,7 +53,8 @@ def refuse_summaries(body: pd.DataFrame, typed: pd.DataFrame, options: ReadOptio
         measured = (v for v in numbers if np.isfinite(v[at]) and (np.diff(v) != 1).any())
         kinds = [_summary(v[at], v[others], unlabelled) for v in measured]
         found = list(filter(None, kinds))
-        if found and (unlabelled or 2 * len(found) >= len(kinds)):
+        # Among a few rows, one column of two is often a sum by chance.
+        if found and (unlabelled or 2 * len(found) >= len(kinds) + (count < _FEW_ROWS)):
             _query(body.index[at], f"holds the {found[0]} of the other rows", "totals", options)
 
 
