@@ -115,6 +115,7 @@ def test_a_saved_variant_gives_the_clean_values_and_reports_its_repair(read, con
         ("a,b\n3-Mar-99 10:30,1\n", "two-digit year"),
         ("g,v\na,1\nb,4\n,5\n", "line 4 holds the sum"),
         ("g,v\na,1\nb,2\nc,6\nGesamt,9\n", "line 5 holds the sum"),
+        ("g,v,w\na,1,2\nb,2,7\nSource: our survey\n", "line 4 holds only"),
         ("g,v\nAll,9\na,1\nb,2\nc,6\n", "line 2 holds the sum"),
         ("g;v;w\na;1,114;1\nb;2,22;5\nc;6,4;3\nZusammen;9,73;7\n", "line 5 holds the sum"),
         (

@@ -1,4 +1,4 @@
-"""Rows that may not be data: units under the header, and totals or means at either end."""
+"""Rows that may not be data: units under the header, notes at the foot, and totals or means."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from pytest_studies.evidence.reader.options import ReadOptions
 
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum)\s*[:.]?", re.I)
 _LIKE_A_NUMBER = re.compile(r"[-+(\N{MINUS SIGN}]?(\.?\d|inf)", re.I)
+_NOTE = re.compile(r"[^\W\d]{2}\W* .|^\W+$")
 _ROWS_SEEN, _SUMMARY_ROWS, _FEW_ROWS = 200, 3, 8
 
 
@@ -25,9 +26,12 @@ def _query(line: int, sign: str, kind: str, options: ReadOptions) -> NoReturn:
 
 
 def refuse_labelled(body: pd.DataFrame, options: ReadOptions) -> None:
-    """Query a last row that calls itself a total, and a first that has text above numbers."""
-    heads = []
-    for name, cells in zip(body, body.to_numpy().T, strict=True):
+    """Query a last row that is a note or calls itself a total, and a first that has text above numbers."""
+    heads, grid = [], body.to_numpy()
+    is_lone = (grid[-_ROWS_SEEN:, 1:] == "").all(axis=1)
+    if len(grid.T) > 2 and is_lone[-1] and not is_lone[0] and _NOTE.search(grid[-1, 0]):
+        _query(body.index[-1], f"holds only {grid[-1, 0]!r}", "notes", options)
+    for name, cells in zip(body, grid.T, strict=True):
         last, absent = cells[-1], options.missing_in(name, numbers=True)
         # A name that other rows have too is a category that happens to be called "total".
         if _TOTAL.fullmatch(last) and not (name in options.names and (cells == last).sum() > 1):
@@ -51,11 +55,12 @@ def refuse_summaries(body: pd.DataFrame, typed: pd.DataFrame, options: ReadOptio
         )
         # A column that counts the rows is a sum by chance, as in 1, 2, 3.
         measured = (v for v in numbers if np.isfinite(v[at]) and (np.diff(v) != 1).any())
-        kinds = [_summary(v[at], v[others], unlabelled) for v in measured]
-        found = list(filter(None, kinds))
-        # Among a few rows, one column of two is often a sum by chance.
-        if found and (unlabelled or 2 * len(found) >= len(kinds) + (count < _FEW_ROWS)):
-            _query(body.index[at], f"holds the {found[0]} of the other rows", "totals", options)
+        kinds = [(_summary(v[at], v[others], unlabelled), v[at]) for v in measured]
+        found = [(kind, value) for kind, value in kinds if kind]
+        # Among a few whole numbers, one column of two is often a sum by chance.
+        is_weak = count < _FEW_ROWS and not any(value % 1 for _, value in found)
+        if found and (unlabelled or 2 * len(found) >= len(kinds) + is_weak):
+            _query(body.index[at], f"holds the {found[0][0]} of the other rows", "totals", options)
 
 
 def _summary(value: float, others: np.ndarray, unlabelled: bool) -> str:
