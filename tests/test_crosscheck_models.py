@@ -69,6 +69,14 @@ AGREEING = {
         LM,
         "estimate[arm_high]",
     ),
+    "arrays": ("sm.OLS(d.y.values, sm.add_constant(d.dose.values)).fit()", "lm(y ~ dose, d)", "n"),
+    "flags": (
+        'smf.ols("y ~ old", d.assign(old=d.age > 40)).fit()',
+        'lm(y ~ old, transform(d, old = ifelse(age > 40, "True", "False")))',
+        "estimate[old[T.True]]",
+    ),
+    "perfect": ('smf.ols("I(2 * dose + 1) ~ dose", d).fit()', "lm(I(2 * dose + 1) ~ dose, d)", "n"),
+    "matrix": ('d[["y", "dose"]].corr()', 'cor(d[c("dose", "y")])', "table"),
     "poisson": (f"{POISSON}.fit()", "glm(visits ~ arm * smoker, poisson, d)", "n"),
     "quasi": (f'{POISSON}.fit(scale="X2")', "glm(visits ~ arm * smoker, quasipoisson, d)", "n"),
     "logit": (
@@ -143,15 +151,15 @@ PARTING = {
         '{"n": 1}',
         "list(n = 1, d = d[-9, ])",
         "d",
-        "only R kept 1 of its 239 rows: row 7 (id = 7,",
+        "Only R kept 1 of its 239 rows: row 7 (id = 7,",
     ),
     "median": (
         'd.groupby(["smoker", "arm"])[["y"]].median()',
         MEANS,
         "table",
-        "cells differ in y (6)",
+        "Cells differ in y (6)",
     ),
-    "column": ('d[["id", "y"]]', 'd["id"]', "table", "only Python has the columns"),
+    "column": ('d[["id", "y"]]', 'd["id"]', "table", "Only Python has the columns"),
 }
 
 
@@ -159,6 +167,7 @@ PARTING = {
 def fitted(shared):
     cases = {name: case(*each[:2]) for name, each in (AGREEING | PARTING).items()}
     cases["kept"] = case(*PARTING["kept"][:2], before=KEEP)
+    cases["empty"] = case("d[:0]", "d[0, ]")
     project = shared()
     run_all(project, cases, "-n", "2")
     return project
@@ -177,3 +186,7 @@ def test_another_model_or_table_is_red_with_its_cause(fitted, name):
     failed = Results(fitted, name).failed
     assert words in failed[f"triangulate:{stat}"]
     assert name == "hc0" or not any("Hint" in detail for detail in failed.values())
+
+
+def test_two_empty_tables_verify_nothing(fitted):
+    assert set(Results(fitted, "empty").failed) == {"run:verified"}

@@ -102,9 +102,11 @@ class Triangulation:
         if ours is None:
             # R chooses which of its columns to show.
             note, parting.lone_columns = " of the analysed table", ([], parting.lone_columns[1])
-        faults = parting.faults() if parting.names else ["the tables have no column in common"]
+        faults = parting.faults() if parting.names else ["The tables have no column in common"]
         note = ". ".join([f"rows, compared in {len(parting.names)} columns{note}", *faults])
         python, r = map(len, parting.rows)
+        if not (faults or python):
+            return _result(Row(name, 0, 0, 0, True, "both tables are empty"), INFO)
         row = Row(name, python, r, abs(python - r), not faults, note)
         return _result(row, PASS if row.match else INFO if rule.advisory else FAIL)
 
@@ -144,7 +146,7 @@ class Triangulation:
         return Row(stat, python, r, abs(a - b), not mismatch, "; ".join(notes))
 
     def _mismatch(self, stat: str, rule: Rule, a: float, b: float) -> str | None:
-        if (bound := self._runs[0].bounds.get(stat)) is None or not rule.exact:
+        if (bound := self._runs[0].bounds.get(stat)) is None or not rule.exact or math.isnan(a - b):
             return None if self._seen.both_are_noise(stat, a, b) else rule.mismatch(a, b)
         if agreement.close(a, b, bound, 1e-12) or (rule.declared and not rule.mismatch(a, b)):
             return None

@@ -99,6 +99,9 @@ cv_emit <- local(envir = new.env(parent = asNamespace("stats")), {
       part <- function(at) setNames(value[, at], rownames(value))
       return(parts_of(list(estimate = part(1), std_error = part(2)), c(n = attr(value, "nobs"))))
     }
+    if (is.matrix(value) && length(value) > 1 && !is.null(colnames(value))) {
+      return(table_of(as.data.frame(unclass(value)), refuse))
+    }
     if (isS4(value) || (is.list(value) && is.object(value))) return(model_of(value, refuse))
     if (!is.numeric(value) && !is.logical(value)) {
       refuse("is a ", class(value)[1], ", not a number")

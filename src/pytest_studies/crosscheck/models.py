@@ -37,7 +37,7 @@ def _in_common(python: Model, r: Model) -> tuple[Model, Model, str]:
     """The two under Python's spellings, less what only one language's models can tell."""
     ours, theirs = dict(python.parts), {}
     for part, values in r.parts.items():
-        spelled = terms.matched(ours.get(part, ()), values)
+        spelled = terms.of_models(ours.get(part, ()), values)
         theirs[part] = {spelled.get(term, term): value for term, value in values.items()}
     if any(len(side.get("variance", ())) == 1 for side in (ours, theirs)):
         for side in (side for side in (ours, theirs) if "variance" in side):
@@ -80,7 +80,9 @@ def _bounds(key: str, python: Model, r: Model) -> dict[str, float]:
     for term, error in errors.items():
         bounds[name_of(key, "estimate", term)] = min(precision, PRECISION["iterative"]) * error
         share = PRECISION["direct"] if is_corrected else precision
-        bounds[name_of(key, "std_error", term)] = share * error
+        # A perfect fit's standard errors are the rounding of its estimates.
+        rounding = 1e-14 * abs(python.parts["estimate"][term])
+        bounds[name_of(key, "std_error", term)] = max(share * error, rounding)
     for term, error in python.variance_errors.items():
         bounds[name_of(key, "variance", term)] = precision * error
     return bounds

@@ -268,7 +268,7 @@ class _Run:
                 self._add(f"config:stat:{stat}", FAIL, detail, "A tolerance names a statistic")
         if set("235") <= set(self.phases):
             found.finished.append("run:verified")
-            if not (found.having(PASS, "235") or found.having(FAIL, "235")):
+            if not (found.having(PASS, "235") or found.having(FAIL)):
                 self._add(
                     "run:verified",
                     FAIL,

@@ -100,7 +100,7 @@ def run(request: dict[str, Any], beacon: Beacon) -> dict[str, Any]:
             try:
                 runs.append(_run_once(request, seed, said))
             except StudyError as error:
-                output = messages.take_output().strip()[-1500:]
+                output = messages.take_output().removesuffix("Execution halted\n").strip()[-1500:]
                 ending = f"\nThe end of its output:\n{output}" if output else ""
                 raise StudyError(
                     f"{Path(request['script']).name} failed: {error}{ending}"

@@ -53,7 +53,10 @@ local({
       report("warning", conditionMessage(condition))
       tryInvokeRestart("muffleWarning")
     },
-    error = function(condition) report("error", paste0(line(), conditionMessage(condition)))
+    error = function(condition) {
+      report("error", paste0(line(), conditionMessage(condition)))
+      options(show.error.messages = FALSE)
+    }
   )
   report("finished", as.character(getRversion()))
 }, new.env(parent = baseenv()))

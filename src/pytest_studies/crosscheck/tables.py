@@ -32,15 +32,14 @@ class Parting:
     def faults(self, sides: Sequence[str] = ("Python", "R")) -> list[str]:
         """In words. There are none if the tables agree."""
         found = [
-            f"only {side} has the columns {listed(names)}"
+            f"Only {side} has the columns {listed(names)}"
             for side, names in zip(sides, self.lone_columns, strict=True)
             if names
         ]
         for side, rows, lone in zip(sides, self.rows, self.lone_rows, strict=True):
             first = "; ".join(f"row {at + 1} ({self._shown(rows[at])})" for at in lone[:_SHOWN])
-            found += [f"only {side} kept {len(lone):,} of its {len(rows):,} rows: {first}"] * bool(
-                lone
-            )
+            if lone:
+                found.append(f"Only {side} kept {len(lone):,} of its {len(rows):,} rows: {first}")
         if self.cells:
             counts = Counter(self.names[column] for *_, column in self.cells)
             first = "; ".join(
@@ -49,7 +48,7 @@ class Parting:
                 for i, j, c in self.cells[:_SHOWN]
             )
             where = ", ".join(f"{name} ({count:,})" for name, count in counts.items())
-            found.append(f"cells differ in {where}: {first}")
+            found.append(f"Cells differ in {where}: {first}")
         return found
 
     def _shown(self, row: Row) -> str:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 _INTERCEPTS = ("intercept", "(intercept)", "const")
 #: Calls that only say how their first argument is to be read.
@@ -40,17 +40,18 @@ def _unwrapped(piece: str) -> str:
 
 def _spelled(piece: str) -> str:
     piece = re.sub(r"""\b(np|numpy|math)\.|[`'" ]""", "", _unwrapped(piece))
+    piece = re.sub("(True|False)$", lambda found: found[0].upper(), piece)
     return "(Intercept)" if piece.lower() in _INTERCEPTS else piece.replace("**", "^")
 
 
 def _level(text: str) -> str:
     """A level as R prints it."""
-    return text.upper() if text in ("True", "False") else re.sub(r"^(-?\d+)\.0$", r"\1", text)
+    return re.sub(r"^(-?\d+)\.0$", r"\1", text)
 
 
 def _key(term: str) -> tuple[str, ...]:
     """The same for `C(b)[T.y]:a` and `a:factor(b)y`."""
-    joined = re.sub(r"\[(?:T\.)?(.*?)\](?=:|$)", lambda found: _level(found[1]), term)
+    joined = re.sub(r"\[(?:[TS]\.)?(.*?)\](?=:|$)", lambda found: _level(found[1]), term)
     return tuple(sorted(map(_spelled, _split(joined, ":"))))
 
 
@@ -73,6 +74,16 @@ def matched(ours: Iterable[str], theirs: Iterable[str]) -> dict[str, str]:
     return pairs
 
 
+def of_models(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
+    """A model that was fitted on arrays has the terms x1, x2..., which match by position."""
+    pairs = matched(ours, theirs)
+    left = [term for term in ours if term not in pairs.values()]
+    right = [term for term in theirs if term not in pairs]
+    if left == [f"x{at + 1}" for at in range(len(right))]:
+        pairs |= zip(right, left, strict=True)
+    return pairs
+
+
 def other_references(only_python: Sequence[str], only_r: Sequence[str]) -> Iterator[str]:
     """A sentence for each factor of which each side leaves out a level that the other has."""
     levels: dict[str, list[str]] = {}
@@ -84,4 +95,4 @@ def other_references(only_python: Sequence[str], only_r: Sequence[str]) -> Itera
         mains = [key[0] for key in map(_key, only_r) if len(key) == 1]
         theirs = [found[1] for main in mains if (found := re.fullmatch(f"{name}(.+)", main))]
         if not more and len(theirs) == 1:
-            yield (f"the reference level of {factor} is {theirs[0]!r} in Python and {level!r} in R")
+            yield f"the reference level of {factor} is {theirs[0]!r} in Python and {level!r} in R"

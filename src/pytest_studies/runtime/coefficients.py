@@ -53,8 +53,8 @@ def of(result: Any, alpha: float = 0.05) -> Coefficients:
             found = _of_one_equation(own, alpha)
             return _with_variances(found, own) if is_a(own, "MixedLMResults") else found
     raise StudyError(
-        f"a {type(own).__name__} is not a fitted statsmodels model with a name, a standard error "
-        "and an interval for each coefficient. Take the numbers that you need from it yourself"
+        f"this {type(own).__name__} is not a fitted statsmodels model with a name, a standard "
+        "error and an interval for each coefficient. Take the numbers that you need yourself"
     )
 
 

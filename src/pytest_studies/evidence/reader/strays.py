@@ -26,7 +26,7 @@ def _query(line: int, sign: str, kind: str, options: ReadOptions) -> NoReturn:
 
 
 def refuse_labelled(body: pd.DataFrame, options: ReadOptions) -> None:
-    """Query a last row that is a note or calls itself a total, and a first that has text above numbers."""
+    """Query a last row that is a note or a total, and a first that has text above numbers."""
     heads, grid = [], body.to_numpy()
     is_lone = (grid[-_ROWS_SEEN:, 1:] == "").all(axis=1)
     if len(grid.T) > 2 and is_lone[-1] and not is_lone[0] and _NOTE.search(grid[-1, 0]):
