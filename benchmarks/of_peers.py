@@ -8,6 +8,17 @@ from measuring import PYTEST, ROOT, cost, project, row
 
 PEERS = ROOT / ".environment" / "peers"
 MANIFESTS = ROOT / "tests" / "data" / "benchmarks"
+# crossverify takes no model or table, so both sides give the coefficients one by one.
+AS_NUMBERS = [
+    ("vote.py", '"fit": fit', '**dict(zip("abcdefghij", [*fit.params, *fit.bse]))'),
+    ("vote.R", "cv_emit(list(", "cv_emit(c("),
+    (
+        "vote.R",
+        "fit = fit,\n  voters = voters",
+        "setNames(coef(summary(fit))[1:10], letters[1:10])",
+    ),
+    ("crosscheck_election-vote.yaml", "fit.estimate[selfLR]", "b"),
+]
 
 
 def _peer(name):
@@ -28,6 +39,8 @@ def crosschecks():
                 copy,
                 ignore=shutil.ignore_patterns(".*", "evidence"),
             )
+            for name, old, new in AS_NUMBERS:
+                (copy / name).write_text((copy / name).read_text().replace(old, new))
             lines = next(copy.glob("*.yaml")).read_text().splitlines(keepends=True)
             # The one key that crossverify lacks is left out on both sides.
             (copy / "project.yaml").write_text(
