@@ -150,6 +150,22 @@ def test_versions_are_equal_as_in_r():
         r.require({"stats": f"{r.version}0"}, "it")
 
 
+def test_what_a_fit_attaches_masks_nothing_in_the_next_replicate(tmp_path):
+    script = tmp_path / "fit.R"
+    script.write_text(
+        """fit <- function(data, ...) {
+          found <- list(paths = length(search()), own = identical(summary, base::summary))
+          attach(data)
+          library(stats4)
+          found
+        }"""
+    )
+    call = rsessions.function(script, "fit", owner=script).bind({})
+    first, *later = (call(pd.DataFrame({"y": [1.0]}), 1) for _ in range(3))
+    assert first["own"] == 1
+    assert later == [first, first]
+
+
 @pytest.mark.parametrize("order", ["plain,sum", "sum,plain"])
 def test_one_reference_does_not_change_another(project, order):
     for name, options, factor in (

@@ -77,6 +77,7 @@ local({
       if (!exists(".Random.seed", globalenv())) set.seed(0)
       state$generator <- globalenv()$.Random.seed
       state$variables <- as.list.environment(globalenv())
+      remember_search()
       remember_options()
     })
     loading
@@ -87,9 +88,25 @@ local({
     state$namespaces <- loadedNamespaces()
   }
 
-  # Undoes what the last call did to options and global variables, so that each is like a first.
+  remember_search <- function() {
+    state$search <- search()
+    state$attached <- parent.env(globalenv())
+  }
+
+  # Attaching a package again costs more than many a fit, so those that mask nothing stay.
+  restore_search <- function() {
+    entries <- search()[!search() %in% state$search | duplicated(search())]
+    if (all(startsWith(entries, "package:")) && !any(entries %in% names(conflicts(detail = TRUE)))) {
+      entries <- NULL
+    }
+    for (entry in entries) suppressWarnings(detach(entry, character.only = TRUE, force = TRUE))
+    remember_search()
+  }
+
+  # Undoes what the last call did to the session, so that each is like a first.
   restore <- function() {
     if (is.null(state$options)) return()
+    if (!identical(parent.env(globalenv()), state$attached)) restore_search()
     if (!identical(as.vector(.Options, "list"), state$options)) {
       # A package that was loaded since needs the options that it added.
       loaded <- !setequal(loadedNamespaces(), state$namespaces)
