@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 import pytest
 
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import manifest
 from pytest_studies.plugin.session import SESSION, StudySession
 
 _PACKAGE = Path(__file__).parents[1]
@@ -98,8 +97,7 @@ class Check(pytest.Item):
         try:
             note = self._check()
         except StudyError as error:
-            if isinstance(error, manifest.OlderFormat):
-                self._skip_unless_first_to_tell(str(error))
+            self._skip_if_told_to_upgrade(error)
             failure = pytest.fail.Exception(str(error), pytrace=False)
         else:
             if isinstance(note, str):
@@ -107,9 +105,13 @@ class Check(pytest.Item):
             return
         raise failure
 
-    def _skip_unless_first_to_tell(self, message: str) -> None:
-        """Whichever items were selected, and on whichever workers, one of them fails."""
-        board, name = self.declaration.studies.board(), manifest.digest_of(message)
+    def _skip_if_told_to_upgrade(self, error: StudyError) -> None:
+        """Of the items that meet one folder's older format, on any worker, only the first fails."""
+        from pytest_studies.evidence import manifest
+
+        if not isinstance(error, manifest.OlderFormat):
+            return
+        board, name = self.declaration.studies.board(), manifest.digest_of(str(error))
         if board.once(f"told-{name}", lambda: self.nodeid) != self.nodeid:
             pytest.skip("the evidence needs pytest-studies upgrade")
 
