@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from pytest_studies.crosscheck import frames, readings, returned
-from pytest_studies.crosscheck.answers import Answer
+from pytest_studies.crosscheck.answers import Answer, Table
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence.reader import ReadOptions
 from pytest_studies.runtime import usercode
@@ -136,10 +136,16 @@ def analyse(request: dict[str, Any], beacon: Beacon) -> dict[str, Any]:
         "further": further,
         "prepared": adapter.prepares,
         "respelled": respelled,
-        "analysed": returned.table_of(analysed) if request["with_table"] else None,
         "messages": messages.plain(),
         **frames.facts(analysed, request["columns"], request["duplicates"]),
     }
+
+
+def analysed_table(request: dict[str, Any], beacon: Beacon) -> Table:
+    """The handler that gives the table which `run` is given, without running it."""
+    raw = pickle.loads(request["raw"]).rename(columns=request["respelled"])
+    with Messages().collecting():
+        return returned.table_of(_loaded(request["module"], beacon).analysed(raw, request["seed"]))
 
 
 def intake(request: dict[str, Any], beacon: Beacon) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_studies.crosscheck import compared
+from pytest_studies.crosscheck.answers import Table
 from pytest_studies.crosscheck.declared import Observed
 from pytest_studies.crosscheck.findings import (
     FAIL,
@@ -152,7 +153,6 @@ class _Run:
             "repeats": 1,
             "columns": [],
             "duplicates": False,
-            "with_table": False,
         }
         return self._call(process, "adapter:analyse", request | changes)
 
@@ -232,9 +232,18 @@ class _Run:
         }
         return self._call(self.process, "rscript:run", request)
 
+    def _analysed_table(self, seen: Observed | None) -> Table:
+        request = {
+            "raw": self.found.intake["raw"],
+            "module": self._path(self.config.python.module),
+            "seed": self.seeds[0],
+            "respelled": seen.analysis["respelled"] if seen else {},
+        }
+        return self._call(self.process, "adapter:analysed_table", request)
+
     def _triangulate(self, seen: Observed | None) -> None:
         """The script may be written for a plain file or for the user's own, so each is tried."""
-        analysed = functools.cache(lambda: self._analyse(self.process, with_table=True)["analysed"])
+        analysed = functools.cache(lambda: self._analysed_table(seen))
         found, errors, attempts = self.found, [], []
         for reading in self._readings_for_r(seen):
             try:
