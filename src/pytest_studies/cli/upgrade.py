@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pytest_studies.cli import finding
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import manifest
+from pytest_studies.evidence import manifest, publish
 
 if TYPE_CHECKING:
     from pytest_studies.study.model import Study
@@ -42,7 +42,8 @@ def _upgrade(folder: Path, recorded: manifest.Manifest, study: Study | None) -> 
     manifest.verify(folder, recorded["sha256"])
     content = manifest.content(recorded)
     content["upgraded"] = {"from": recorded["format_version"], "changed": {}}
-    manifest.write(folder, manifest.sealed(recorded["kind"], content))
+    text = manifest.text_of(manifest.sealed(recorded["kind"], content))
+    publish.write_text(folder / manifest.NAME, text)
     return []
 
 

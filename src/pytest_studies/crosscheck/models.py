@@ -76,13 +76,14 @@ def _bounds(key: str, python: Model, r: Model) -> dict[str, float]:
         sign * math.log(n / (n - k)) / 2 for k in (1, len(ours)) for sign in (1, -1) if n > k
     )
     is_corrected = any(all(abs(log / factor - 1) < 0.05 for log in logs) for factor in factors)
+    of_estimates = min(precision, PRECISION["iterative"])
+    of_errors = PRECISION["direct"] if is_corrected else precision
     bounds = {}
     for term, error in errors.items():
-        bounds[name_of(key, "estimate", term)] = min(precision, PRECISION["iterative"]) * error
-        share = PRECISION["direct"] if is_corrected else precision
+        bounds[name_of(key, "estimate", term)] = of_estimates * error
         # A perfect fit's standard errors are the rounding of its estimates.
         rounding = 1e-14 * abs(python.parts["estimate"][term])
-        bounds[name_of(key, "std_error", term)] = max(share * error, rounding)
+        bounds[name_of(key, "std_error", term)] = max(of_errors * error, rounding)
     for term, error in python.variance_errors.items():
         bounds[name_of(key, "variance", term)] = precision * error
     return bounds

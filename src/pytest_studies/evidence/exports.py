@@ -13,7 +13,6 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest, ownership, publish
 
 RECORD = ".pytest-studies.json"
@@ -41,8 +40,7 @@ def exporting(folder: Path, reserved: Callable[[str], bool]) -> Iterator[Path]:
     `reserved` picks the names that a reader would take for part of this export. One that we wrote
     and do not write now is deleted, and one that we did not write is refused.
     """
-    if folder.exists() and not folder.is_dir():
-        raise StudyError(f"cannot write to {manifest.shown(folder)}, which is a file")
+    ownership.refuse_a_file(folder)
     with tempfile.TemporaryDirectory(prefix="studies-export-") as name:
         scratch = Path(name)
         yield scratch

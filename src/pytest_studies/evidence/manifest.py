@@ -60,11 +60,12 @@ def content(manifest: Manifest) -> dict[str, Any]:
     return {k: v for k, v in manifest.items() if k not in ("seal", "format_version", "kind")}
 
 
+def text_of(manifest: Manifest) -> str:
+    return json.dumps(manifest, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
 def write(folder: Path, manifest: Manifest) -> None:
-    text = json.dumps(manifest, indent=1, ensure_ascii=False, allow_nan=False)
-    temporary = folder / f".{NAME}.{os.getpid()}"
-    temporary.write_text(text + "\n", encoding="utf-8")
-    temporary.replace(folder / NAME)
+    (folder / NAME).write_text(text_of(manifest), encoding="utf-8")
 
 
 class NewerFormat(StudyError):

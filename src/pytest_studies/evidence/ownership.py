@@ -25,6 +25,11 @@ def refusal(folder: Path, names: Iterable[str]) -> StudyError:
     )
 
 
+def refuse_a_file(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise StudyError(f"cannot write to {manifest.shown(folder)}, which is a file")
+
+
 def files_in(folder: Path) -> list[str]:
     """Every file and link under a folder, by its path from there."""
     found = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
@@ -78,8 +83,7 @@ class Layout:
 
         Raises if the folder holds somebody else's results, another kind's, or a newer format.
         """
-        if folder.exists() and not folder.is_dir():
-            raise StudyError(f"cannot write to {manifest.shown(folder)}, which is a file")
+        refuse_a_file(folder)
         files, kind = files_in(folder), kind_of(folder)
         if kind is None:
             others = (name for name in files if not _matches(name, self.companions))

@@ -79,6 +79,11 @@ class RowSet:
     def records(self) -> list[Record]:
         return [*self.scenarios.records, *self.cells.records]
 
+    @property
+    def charged(self) -> list[str]:
+        """The implementations that lost replicates."""
+        return sorted({str(each["charged_to"]) for each in self.records})
+
     def scales(self, subject: str) -> Scales:
         """The subject's inference scale for each scenario and estimand."""
         frame = self.scenarios.frame

@@ -225,8 +225,7 @@ class StudyRun:
             return f"A draft, not published. Report: {draft(self.options.out / study.slug)}"
         if self.without:
             return "Nothing was published, because R was skipped."
-        failures = {str(each["charged_to"]) for each in found.records}
-        line = history.entry(study, self.remote.laws, fields["verdicts"], sorted(failures))
+        line = history.entry(study, self.remote.laws, fields["verdicts"], found.charged)
         entries = history.record(study, line)
         fields["history"] = history.stamp(entries)
         if outcome.surprises(study, judgement):

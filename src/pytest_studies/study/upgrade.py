@@ -143,8 +143,7 @@ def _extended_history(study: Study, fields: dict[str, Any], found: RowSet) -> di
     """The stamp of the history with the new verdicts, unless a later run had another design."""
     entries = history.read(study)
     history.require_intact(study, entries, fields)
-    failures = sorted({str(each["charged_to"]) for each in found.records})
-    line = history.entry(study, fields["laws"], fields["verdicts"], failures)
+    line = history.entry(study, fields["laws"], fields["verdicts"], found.charged)
     line["amendments"] = fields["amendments"]
     if history.changes(entries[-1], line) or entries[-1]["amendments"] != line["amendments"]:
         return dict(fields["history"])
