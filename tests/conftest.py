@@ -1,6 +1,8 @@
 import pytest
 from support import Project
 
+collect_ignore = ["data"]
+
 
 @pytest.fixture
 def project(tmp_path):
