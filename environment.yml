@@ -24,6 +24,7 @@ dependencies:
   - openpyxl=3
   - pyyaml=6
   - pydantic=2
+  - cloudpickle=3
   - pywavelets=1
   - pyarrow
   - scikit-learn=1

@@ -302,8 +302,8 @@ def verdict(name, alpha, which, seed, **margins):
     import pandas as pd
 
     from pytest_studies import Margins
-    from pytest_studies.verdicts import outside
-    from pytest_studies.verdicts.terms import Terms
+    from pytest_studies.judging import outside
+    from pytest_studies.judging.terms import Terms
 
     method = PANEL[name]
     samples = method.draw(np.random.default_rng([seed, *name.encode()]), (REPLICATES, method.n))

@@ -7,10 +7,10 @@ import pandas as pd
 from scipy.special import ndtri
 
 from pytest_studies import Margins
+from pytest_studies.judging import plan, properties, property_rows, rows
+from pytest_studies.judging.terms import Terms
 from pytest_studies.rules import above, at_least, at_most, below, outside, within
 from pytest_studies.runtime import seeds
-from pytest_studies.verdicts import plan, properties, property_rows, rows
-from pytest_studies.verdicts.terms import Terms
 
 TERMS = Terms(
     margins=Margins(bootstrap_replicates=300), subject="subject", failure_bounds={"subject": 0.05}
@@ -60,7 +60,7 @@ class Made:
     def row(self, family):
         label, kind = plan.label_and_kind(self.name)
         sizes = {"n": self.n, "replicates": self.count}
-        return plan.Row(
+        return plan.PlannedCell(
             family=family,
             name=self.name,
             role=self.role,

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from synthetic import replicates
 
 from pytest_studies import Margins, StudyError, rules
-from pytest_studies.verdicts import clauses, outside, primary, rows, truth
-from pytest_studies.verdicts.arms import COVERED, ERROR, REJECTED, SE, Arm, extra
-from pytest_studies.verdicts.statistic import Context
-from pytest_studies.verdicts.terms import MATCHING, Comparison, Terms
+from pytest_studies.judging import clauses, outside, primary, rows, truth
+from pytest_studies.judging.arms import COVERED, ERROR, REJECTED, SE, Arm, extra
+from pytest_studies.judging.statistic import Context
+from pytest_studies.judging.terms import MATCHING, Comparison, Terms
 
 MARGINS = Margins(bootstrap_replicates=200)
 CONTEXT = Context(MARGINS, 0)

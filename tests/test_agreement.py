@@ -7,8 +7,8 @@ from support import MEAN_R
 from synthetic import normal_scores, replicates
 
 from pytest_studies import Margins, PyReference, Scenario, StudyError, StudyRecord, judge
-from pytest_studies.verdicts import outside
-from pytest_studies.verdicts.terms import Comparison, Terms
+from pytest_studies.judging import outside
+from pytest_studies.judging.terms import Comparison, Terms
 
 MARGINS = Margins(bootstrap_replicates=300)
 COUNT = 4000

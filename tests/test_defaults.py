@@ -9,8 +9,8 @@ from scipy import stats
 from synthetic import BIASED, GOOD, Made, control, judged, normal_scores, prepared, replicates
 
 from pytest_studies import Margins, judge
+from pytest_studies.judging import spreads
 from pytest_studies.rules import Clause, ColumnMean, Rule, SERatio, at_most, below, within
-from pytest_studies.verdicts import spreads
 
 MARGINS = Margins(bootstrap_replicates=300)
 

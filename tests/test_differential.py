@@ -4,11 +4,11 @@ import pytest
 from synthetic import TERMS, Made, control, of_family, prepared
 
 from pytest_studies import StudyError
+from pytest_studies.judging import decisions, fills
+from pytest_studies.judging.regions import Measure, Region
 from pytest_studies.rules import Bias, Clause, Coverage, Rule, at_least, within
 from pytest_studies.study.differential.bindings import Bindings
 from pytest_studies.study.differential.cases import Specimen
-from pytest_studies.verdicts import decisions, fills
-from pytest_studies.verdicts.regions import Measure, Region
 
 FAMILY = "ordinary_targeting"
 CLAUSES = ("bias_equivalent", "coverage_floor", "over_coverage", "se_sane", "bias_discriminated")

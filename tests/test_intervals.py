@@ -7,6 +7,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pytest_studies import Margins
+from pytest_studies.judging import bootstrap, intervals
+from pytest_studies.judging.arms import DEVIATION, ERROR, SE, Arm
+from pytest_studies.judging.regions import Bands, Measure
+from pytest_studies.judging.statistic import Context
 from pytest_studies.rules import (
     SERatio,
     SERatioPoint,
@@ -19,10 +23,6 @@ from pytest_studies.rules import (
     within,
 )
 from pytest_studies.runtime import seeds
-from pytest_studies.verdicts import bootstrap, intervals
-from pytest_studies.verdicts.arms import DEVIATION, ERROR, SE, Arm
-from pytest_studies.verdicts.regions import Bands, Measure
-from pytest_studies.verdicts.statistic import Context
 
 
 def arm(errors, ses, lost=()):

@@ -9,11 +9,11 @@ from synthetic import FAMILIES, TERMS, judged, of_family
 
 from pytest_studies import Margins, StudyError, judge
 from pytest_studies.evidence import tables
-from pytest_studies.study import compare, design
+from pytest_studies.judging import outside, rows
+from pytest_studies.judging.terms import COMPARISON_KINDS, Comparison, Terms
+from pytest_studies.study import compare, description
 from pytest_studies.study.publishing import UNSTEADY
 from pytest_studies.study.rowset import Part, RowSet
-from pytest_studies.verdicts import outside, rows
-from pytest_studies.verdicts.terms import COMPARISON_KINDS, Comparison, Terms
 
 COUNT = 1000
 MARGINS = Margins(bootstrap_replicates=100)
@@ -180,8 +180,8 @@ def test_units_change_no_decision_about_stale_rows(seed, form, unit, column):
 
 @pytest.mark.parametrize("unit", [1e-100, 1.6e-19, 1, 1e100])
 def test_units_hide_no_change_of_a_truth(unit):
-    assert design.differences({"truth": unit}, {"truth": 1.01 * unit})
-    assert not design.differences({"truth": 0.0}, {"truth": 0.1 + 0.2 - 0.3})
+    assert description.differences({"truth": unit}, {"truth": 1.01 * unit})
+    assert not description.differences({"truth": 0.0}, {"truth": 0.1 + 0.2 - 0.3})
     varied = method(0, "both").assign(truth=np.linspace(3, 3.01, COUNT))
     with pytest.raises(StudyError, match="truth varies"):
         judge(rescaled(varied, unit), margins=TERMS.margins)

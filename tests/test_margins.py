@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pytest_studies import Margins, StudyError
+from pytest_studies.judging import families, margins
 from pytest_studies.rules import at_least, at_most, default_rules, outside, within
-from pytest_studies.verdicts import families, margins
 
 
 def test_the_defaults():

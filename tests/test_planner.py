@@ -3,12 +3,12 @@ import pytest
 from scipy import stats
 
 from pytest_studies import Margins
+from pytest_studies.judging import planner, truth
+from pytest_studies.judging.arms import COVERED, ERROR, REJECTED, SE, WIDTH, Arm
+from pytest_studies.judging.clauses import evaluate
+from pytest_studies.judging.statistic import Context
+from pytest_studies.judging.terms import Terms
 from pytest_studies.rules import Bias, Clause, RejectionRate, at_least, outside
-from pytest_studies.verdicts import planner, truth
-from pytest_studies.verdicts.arms import COVERED, ERROR, REJECTED, SE, WIDTH, Arm
-from pytest_studies.verdicts.clauses import evaluate
-from pytest_studies.verdicts.statistic import Context
-from pytest_studies.verdicts.terms import Terms
 
 MARGINS = Margins(bootstrap_replicates=500)
 CLAUSES = {clause.name: clause for clause in truth.legs(Terms(calibrated=True))}

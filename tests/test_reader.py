@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_studies import StudyError
-from pytest_studies.evidence import cells, tables, yamlfile
-from pytest_studies.evidence.reader import ReadOptions, grid, read_table
+from pytest_studies.evidence import cells, tables
+from pytest_studies.readers import yamlfile
+from pytest_studies.readers.table import ReadOptions, grid, read_table
 
 CLEAN = "id,name,day,value,ok\n1,Ann,2021-03-14,1234.5,true\n2,José,2021-04-25,-2.25,false\n3,Bo,2021-12-01,,true\n"
 SEMICOLONS = CLEAN.replace(",", ";")

@@ -8,8 +8,8 @@ import pytest
 from synthetic import normal_scores, replicates
 
 from pytest_studies import Margins, StudyError, judge
-from pytest_studies.verdicts import outside
-from pytest_studies.verdicts.terms import Comparison, Terms
+from pytest_studies.judging import outside
+from pytest_studies.judging.terms import Comparison, Terms
 
 MARGINS = Margins(bootstrap_replicates=500)
 PAIRED = Terms(margins=MARGINS, subject="subject", comparisons=(Comparison("r"),))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pytest_studies.errors import StudyError
+    from pytest_studies.judging.margins import Margins
     from pytest_studies.study.declare import (
         Amendment,
         Cell,
@@ -16,8 +17,7 @@ if TYPE_CHECKING:
         StudyRecord,
     )
     from pytest_studies.study.estimates import Estimate, Handoff, from_statsmodels
-    from pytest_studies.study.judging import judge
-    from pytest_studies.verdicts.margins import Margins
+    from pytest_studies.study.foreign import judge
 
 __all__ = [
     "Amendment",
@@ -35,8 +35,8 @@ __all__ = [
 ]
 _HOMES = {
     "StudyError": "errors",
-    "Margins": "verdicts.margins",
-    "judge": "study.judging",
+    "Margins": "judging.margins",
+    "judge": "study.foreign",
     **dict.fromkeys(("Estimate", "Handoff", "from_statsmodels"), "study.estimates"),
 }
 

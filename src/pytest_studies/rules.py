@@ -1,6 +1,6 @@
 """The vocabulary in which a study declares or overrides the rule of a property family."""
 
-from pytest_studies.verdicts.cell_statistics import (
+from pytest_studies.judging.cell_statistics import (
     Bias,
     ColumnMaximum,
     ColumnMean,
@@ -12,17 +12,17 @@ from pytest_studies.verdicts.cell_statistics import (
     SERatio,
     SERatioPoint,
 )
-from pytest_studies.verdicts.clauses import Clause
-from pytest_studies.verdicts.families import Rule, default_rules
-from pytest_studies.verdicts.ladder_statistics import BiasBound, BiasGrowth, Slope
-from pytest_studies.verdicts.pair_statistics import (
+from pytest_studies.judging.clauses import Clause
+from pytest_studies.judging.families import Rule, default_rules
+from pytest_studies.judging.ladder_statistics import BiasBound, BiasGrowth, Slope
+from pytest_studies.judging.pair_statistics import (
     CoverageGain,
     Displacement,
     RMSERatio,
     SERatioDeficit,
     SpreadRatio,
 )
-from pytest_studies.verdicts.regions import above, any_of, at_least, at_most, below, outside, within
+from pytest_studies.judging.regions import above, any_of, at_least, at_most, below, outside, within
 
 __all__ = [
     "Bias",

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from pytest_studies.benchmark.metrics import Series
-from pytest_studies.benchmark.results import Results
+from pytest_studies.benchmark.results import Fits
 from pytest_studies.runtime import seeds
 
 
@@ -45,14 +45,12 @@ class Resamples:
     Observed series have no replicates, so there it is the series that are drawn.
     """
 
-    def __init__(self, results: Results, draws: int) -> None:
-        self.results, self.design, self.draws = results, results.design, draws
+    def __init__(self, results: Fits, draws: int) -> None:
+        self.results, self.spec, self.draws = results, results.spec, draws
         self._remembered: dict[int, np.ndarray] = {}
 
     def _draw(self, size: int, label: str) -> np.ndarray:
-        rng = seeds.stream(
-            self.design.uncertainty["seed"], "resample", self.design.manifest_id, label
-        )
+        rng = seeds.stream(self.spec.uncertainty["seed"], "resample", self.spec.manifest_id, label)
         counts = np.ones((self.draws + 1, size), np.uint8)
         for row in counts[1:]:
             row[:] = np.bincount(rng.integers(0, size, size), minlength=size)
@@ -60,7 +58,7 @@ class Resamples:
 
     def counts(self, g: int) -> np.ndarray:
         """How often each draw takes each parent of a cell."""
-        cell = self.design.cells[g]
+        cell = self.spec.cells[g]
         if cell.replicates == 1:
             return np.ones((self.draws + 1, 1), np.uint8)
         if g not in self._remembered:
@@ -69,17 +67,17 @@ class Resamples:
 
     @cached_property
     def cell_weights(self) -> np.ndarray | float:
-        if not self.design.observational:
+        if not self.spec.observational:
             return 1.0
         order = np.argsort(
-            np.argsort([cell.series["record_id"] for cell in self.design.cells if cell.series])
+            np.argsort([cell.series["record_id"] for cell in self.spec.cells if cell.series])
         )
         return self._draw(len(order), "series")[:, order, None]
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """The mean of the values that are not missing, by draw, cell and condition."""
-        starts, conditions = self.design.starts, values.shape[1]
-        if self.design.observational:
+        starts, conditions = self.spec.starts, values.shape[1]
+        if self.spec.observational:
             return np.broadcast_to(values, (self.draws + 1, *values.shape))
         both = np.hstack([np.nan_to_num(values), ~np.isnan(values)])
         means = np.full((self.draws + 1, len(starts) - 1, conditions), np.nan)
@@ -145,7 +143,7 @@ class Aggregate:
             series.value[parents, conditions],
             series.second[parents, conditions] == 1,
         )
-        counts = np.hstack([resamples.counts(g) for g in range(len(resamples.design.cells))])
+        counts = np.hstack([resamples.counts(g) for g in range(len(resamples.spec.cells))])
         levels, ranks = np.unique(scores, return_inverse=True)
         threshold = series.metric.options.get("threshold")
         called = levels >= (0.5 if threshold is None else threshold)
@@ -168,7 +166,7 @@ class Aggregate:
     @cached_property
     def cell_mcse(self) -> np.ndarray:
         results, count = self._resamples.results, self.included
-        if self._resamples.design.observational or self._kind == "class":
+        if self._resamples.spec.observational or self._kind == "class":
             return np.full(count.shape, np.nan)
         mean = self._means[0][0]
         squares = results.by_cell(np.nan_to_num(self.series.value - mean[results.cell_of]) ** 2)
@@ -182,5 +180,5 @@ class Aggregate:
 
     def mcse(self, draws: np.ndarray) -> float:
         """Of a statistic over cells. One cell with a single value leaves it unknown."""
-        alone = (self.included == 1).any() or self._resamples.design.observational
+        alone = (self.included == 1).any() or self._resamples.spec.observational
         return math.nan if alone else float(spread(draws))

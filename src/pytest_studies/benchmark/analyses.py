@@ -7,9 +7,9 @@ from typing import Any
 
 from pytest_studies.benchmark import config, scopes
 from pytest_studies.benchmark.catalog import METRICS, MODES
-from pytest_studies.benchmark.design import Design, Metric, numbered
+from pytest_studies.benchmark.spec import Metric, Spec, numbered
 from pytest_studies.errors import listed, nearest
-from pytest_studies.evidence.yamlfile import Problems
+from pytest_studies.readers.yamlfile import Problems
 
 _MOST_ITEMS, _MOST_RESAMPLED = 100_000, 100_000_000
 
@@ -139,30 +139,25 @@ class Analyses:
         return settings
 
 
-def check_reach(design: Design, gate_paths: Iterable[str], problems: Problems) -> None:
+def check_reach(spec: Spec, gate_paths: Iterable[str], problems: Problems) -> None:
     """Refuse gates, domains and contrasts that would match nothing, and so pass unseen."""
-    keys = {key for cell in design.cells for key in design.stratum(cell, design.conditions[0])}
-    keys |= {key for each in design.conditions for key in design.stratum(design.cells[0], each)}
-    draws = max(
-        design.uncertainty["n_bootstrap"], (design.confirmation or {}).get("summary_draws", 0)
-    )
-    if (
-        draws * max(len(design.cells) * len(design.conditions), design.starts[-1] // 10)
-        > _MOST_RESAMPLED
-    ):
+    keys = {key for cell in spec.cells for key in spec.stratum(cell, spec.conditions[0])}
+    keys |= {key for each in spec.conditions for key in spec.stratum(spec.cells[0], each)}
+    draws = max(spec.uncertainty["n_bootstrap"], (spec.confirmation or {}).get("summary_draws", 0))
+    if draws * max(len(spec.cells) * len(spec.conditions), spec.starts[-1] // 10) > _MOST_RESAMPLED:
         problems.add(
             "uncertainty.n_bootstrap", f"{draws:,} resamples are too many for a grid of this size"
         )
     if (
-        len(design.gates) * len(design.cells) * len(design.conditions) * len(design.methods)
+        len(spec.gates) * len(spec.cells) * len(spec.conditions) * len(spec.methods)
         > 100 * _MOST_ITEMS
     ):
         problems.add("gates", "there are too many cells and estimators to match them against")
         return
     count = 0
-    for path, gate in zip(gate_paths, design.gates, strict=True):
-        targets = list(scopes.gate_targets(design, gate))
-        known = scopes.subjects(design, scopes.metric_named(design, gate["metric"], gate["level"]))
+    for path, gate in zip(gate_paths, spec.gates, strict=True):
+        targets = list(scopes.gate_targets(spec, gate))
+        known = scopes.subjects(spec, scopes.metric_named(spec, gate["metric"], gate["level"]))
         names = {name for subject in known for name in (subject, subject.partition("::")[0])}
         for name in set(gate["estimators"] or ()) - names:
             problems.add(
@@ -175,22 +170,22 @@ def check_reach(design: Design, gate_paths: Iterable[str], problems: Problems) -
         count += len(targets)
     if count > _MOST_ITEMS:
         problems.add("gates", f"they make {count:,} items, and the limit is {_MOST_ITEMS:,}")
-    confirmation = design.confirmation or {"domains": (), "contrasts": ()}
+    confirmation = spec.confirmation or {"domains": (), "contrasts": ()}
     for key in set(confirmation["domains"]) - keys - {"process_family"}:
         problems.add("confirmation.domains", f"no cell has the key {key!r}. {nearest(key, keys)}")
     for index, each in enumerate(confirmation["contrasts"]):
-        metric = next(metric for metric in design.metrics if metric.label == each["metric"])
-        if not {each["a"], each["b"]} <= scopes.subjects(design, metric).keys():
+        metric = next(metric for metric in spec.metrics if metric.label == each["metric"])
+        if not {each["a"], each["b"]} <= scopes.subjects(spec, metric).keys():
             problems.add(
                 f"confirmation.contrasts[{index}]",
                 f"{each['metric']} is not a metric of both estimators",
             )
 
 
-def check_truths(design: Design, truths: Iterable[str], problems: Problems) -> None:
+def check_truths(spec: Spec, truths: Iterable[str], problems: Problems) -> None:
     """If a metric needs a truth, each estimator must have one somewhere."""
     truths = set(truths)
-    for method in design.methods if any(each.kind.truth for each in design.metrics) else ():
+    for method in spec.methods if any(each.kind.truth for each in spec.metrics) else ():
         if method.target not in truths:
             problems.add(
                 "estimators",

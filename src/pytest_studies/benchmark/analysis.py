@@ -14,16 +14,16 @@ import numpy as np
 
 from pytest_studies.benchmark import gates, leaderboards, metrics
 from pytest_studies.benchmark.aggregates import Aggregate, Resamples, percentiles
-from pytest_studies.benchmark.design import Metric
 from pytest_studies.benchmark.metrics import Series
-from pytest_studies.benchmark.results import Results
+from pytest_studies.benchmark.results import Fits
+from pytest_studies.benchmark.spec import Metric
 
 #: A cell and a condition; None for the global row.
 Place = tuple[int, int] | None
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class MetricRow:
     metric: Metric
     subject: str
     place: Place
@@ -35,7 +35,7 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
-class Interval:
+class MetricInterval:
     metric: Metric
     subject: str
     place: Place
@@ -54,17 +54,17 @@ def wilson(rate: float, count: int, level: float) -> tuple[float, float]:
 
 @dataclass
 class Analysis:
-    results: Results
-    rows: list[Row] = field(default_factory=list)
-    intervals: list[Interval] = field(default_factory=list)
+    results: Fits
+    rows: list[MetricRow] = field(default_factory=list)
+    intervals: list[MetricInterval] = field(default_factory=list)
     standings: dict[str, list[leaderboards.Standing]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        design = self.design = self.results.design
-        self._resamples = Resamples(self.results, design.uncertainty["n_bootstrap"])
+        spec = self.spec = self.results.spec
+        self._resamples = Resamples(self.results, spec.uncertainty["n_bootstrap"])
         scores: dict[tuple[str, str], list] = defaultdict(list)
-        for metric in design.metrics:
+        for metric in spec.metrics:
             for series in metrics.series_of(self.results, metric):
                 aggregate = Aggregate(series, self._resamples)
                 if aggregate.listed.any():
@@ -75,23 +75,20 @@ class Analysis:
                         (overall[0], ranked, (aggregate.included > 0).tobytes())
                     )
             if (
-                design.uncertainty["paired"]
+                spec.uncertainty["paired"]
                 and self._wants("paired_metrics", metric)
-                and not design.observational
+                and not spec.observational
             ):
                 self._add_differences(metric)
-        labels = [each.label for each in design.methods]
-        for board in design.leaderboards:
+        labels = [each.label for each in spec.methods]
+        for board in spec.leaderboards:
             self.standings[board["name"]], warnings = leaderboards.standings(
                 board, labels, scores, self._resamples.draws
             )
             self.warnings += warnings
             if (
                 len(
-                    {
-                        (design.scale_of(m.target), design.estimand(m.target).slope)
-                        for m in design.methods
-                    }
+                    {(spec.scale_of(m.target), spec.estimand(m.target).slope) for m in spec.methods}
                 )
                 > 1
             ):
@@ -101,18 +98,18 @@ class Analysis:
         self.gates = list(gates.judge(self.results))
         self.warnings += [
             f"{m.name} is heavy-tailed, so its mean is unsteady"
-            for m in design.metrics
+            for m in spec.metrics
             if "heavy-tailed" in m.kind.meaning
         ]
 
     def _wants(self, key: str, metric: Metric) -> bool:
-        settings = self.design.uncertainty
+        settings = self.spec.uncertainty
         return settings["enabled"] and (settings[key] is None or metric.label in settings[key])
 
     def _add(self, aggregate: Aggregate, overall: np.ndarray) -> None:
         series, metric = aggregate.series, aggregate.series.metric
 
-        def row(place: Place, value: float, mcse: float) -> Row:
+        def row(place: Place, value: float, mcse: float) -> MetricRow:
             attempted, included = (
                 int(each[place or ...].sum()) for each in (aggregate.attempted, aggregate.included)
             )
@@ -125,7 +122,7 @@ class Analysis:
                     if metric.kind.aggregate == "class"
                     else "its denominator is zero"
                 )
-            return Row(
+            return MetricRow(
                 metric,
                 series.subject,
                 place,
@@ -143,14 +140,14 @@ class Analysis:
         ]
         self.rows += [*own, row(None, overall[0], aggregate.mcse(overall))]
         if self._wants("metrics", metric):
-            if by_cell and not self.design.observational:
+            if by_cell and not self.spec.observational:
                 self._add_intervals(
                     series, series.subject, aggregate, aggregate.cells, "aggregate_bootstrap"
                 )
-            for level in self.design.uncertainty["ci_levels"] if np.isfinite(overall[0]) else ():
+            for level in self.spec.uncertainty["ci_levels"] if np.isfinite(overall[0]) else ():
                 limits = percentiles(overall, level).tolist()
                 self.intervals.append(
-                    Interval(
+                    MetricInterval(
                         metric,
                         series.subject,
                         None,
@@ -160,9 +157,9 @@ class Analysis:
                         *limits,
                     )
                 )
-        if self.design.confirmation and metric.name in ("coverage", "unconditional_coverage"):
+        if self.spec.confirmation and metric.name in ("coverage", "unconditional_coverage"):
             self.intervals += [
-                Interval(
+                MetricInterval(
                     metric,
                     series.subject,
                     each.place,
@@ -171,18 +168,18 @@ class Analysis:
                     level,
                     *wilson(each.value, each.included, level),
                 )
-                for each, level in itertools.product(own, self.design.uncertainty["ci_levels"])
+                for each, level in itertools.product(own, self.spec.uncertainty["ci_levels"])
                 if each.included
             ]
 
     def _add_intervals(
         self, series: Series, subject: str, aggregate: Aggregate, draws: np.ndarray, kind: str
     ) -> None:
-        for level in self.design.uncertainty["ci_levels"]:
+        for level in self.spec.uncertainty["ci_levels"]:
             # One value, resampled, would give an interval of no width.
             low, high = np.where(aggregate.included > 1, percentiles(draws, level), np.nan)
             self.intervals += [
-                Interval(
+                MetricInterval(
                     series.metric,
                     subject,
                     at,

@@ -12,8 +12,8 @@ import numpy as np
 
 from pytest_studies.benchmark import contract
 from pytest_studies.benchmark.chunks import Chunks
-from pytest_studies.benchmark.design import Method
-from pytest_studies.benchmark.results import FIELDS, Results
+from pytest_studies.benchmark.results import FIELDS, Fits
+from pytest_studies.benchmark.spec import Contender
 from pytest_studies.benchmark.validation import Stored
 from pytest_studies.errors import StudyError
 
@@ -25,7 +25,7 @@ def _quantile(ordered: Sequence[float], share: float) -> float:
 
 
 def _limits(
-    method: Method, point: float, centre: float, draws: list[float], level: float
+    method: Contender, point: float, centre: float, draws: list[float], level: float
 ) -> list[float]:
     if len(draws) < 5 or not all(map(math.isfinite, draws)):
         return [math.nan, math.nan]
@@ -43,18 +43,18 @@ def _same(first: float, second: float) -> bool:
 
 def audit(stored: Stored) -> None:
     """The chunks are those that were completed, and give the raw estimates and the summaries."""
-    design, chunks = stored.design, Chunks(stored.folder, stored.design)
+    spec, chunks = stored.spec, Chunks(stored.folder, stored.spec)
     recorded = json.loads((stored.folder / "completion.json").read_bytes())
     found = chunks.completion(
         {key: stored.manifest[key] for key in ("design_sha256", "runtime_sha256")}
     )
     for key in (key for key in found if found[key] != recorded.get(key)):
         raise StudyError(f"completion.json records other {key} than chunks/ holds")
-    results = Results(design)
+    results = Fits(spec)
     for index, (name, *_) in enumerate(chunks.spans):
         shard = chunks.read(index)
         results.add(shard)
-        for e, method in enumerate(design.methods):
+        for e, method in enumerate(spec.methods):
             if not method.settings["n_bootstrap"] or method.settings["ci_method"] == "normal":
                 continue
             for (p, v), draws in zip(
@@ -65,7 +65,7 @@ def audit(stored: Stored) -> None:
                 fit = results.fits[p, v, e].tolist()
                 centre = results.remarks.get((p, v, e), ("", [], {}))[2].get("model_value", fit[0])
                 for level in method.settings["ci_levels"]:
-                    at = len(FIELDS) + 2 * design.levels.index(level)
+                    at = len(FIELDS) + 2 * spec.levels.index(level)
                     if not all(
                         map(_same, _limits(method, fit[0], centre, draws, level), fit[at : at + 2])
                     ):
@@ -78,13 +78,13 @@ def audit(stored: Stored) -> None:
     _audit_summaries(stored, results)
 
 
-def _audit_summaries(stored: Stored, results: Results) -> None:
+def _audit_summaries(stored: Stored, results: Fits) -> None:
     """Each cell's errors, drift, validity and coverage, one record at a time."""
-    design, values = stored.design, defaultdict(list)
+    spec, values = stored.spec, defaultdict(list)
     excluded = {p for (p, _, _), remark in results.remarks.items() if remark[0]}
     for p, v in results.ids:
-        cell, condition = design.cells[results.cell_of[p]], design.conditions[v]
-        for e, method in enumerate(design.methods):
+        cell, condition = spec.cells[results.cell_of[p]], spec.conditions[v]
+        for e, method in enumerate(spec.methods):
             fit, truth = (
                 results.fits[p, v, e].tolist(),
                 results.truths[p].get(method.target, math.nan),
@@ -98,12 +98,12 @@ def _audit_summaries(stored: Stored, results: Results) -> None:
                     ("rmse", None): error * error,
                 }
                 drift = fit[0] - float(
-                    results.fits[p, design.index(None, condition.correction), e, 0]
+                    results.fits[p, spec.index(None, condition.correction), e, 0]
                 )
                 own["signed_estimate_drift", None] = drift
                 own["estimate_drift", None] = own["absolute_estimate_drift", None] = abs(drift)
             for at, level in enumerate(
-                design.levels if results.replicate_of[p] < cell.interval_replicates else ()
+                spec.levels if results.replicate_of[p] < cell.interval_replicates else ()
             ):
                 low, high = fit[len(FIELDS) + 2 * at :][:2]
                 own["coverage", level] = own["unconditional_coverage", level] = low <= truth <= high

@@ -24,9 +24,9 @@ def rerun(benchmark: Benchmark) -> contextlib.AbstractContextManager:
 
 def require_current(stored: Stored, benchmark: Benchmark) -> None:
     """The manifest, its data and its R files are those that ran."""
-    design = benchmark.design
-    if (stored.manifest["design_sha256"], stored.design.stream) != (design.sha256, design.stream):
-        then, now = stored.design.plain(), design.plain()
+    spec = benchmark.spec
+    if (stored.manifest["design_sha256"], stored.spec.stream) != (spec.sha256, spec.stream):
+        then, now = stored.spec.plain(), spec.plain()
         raise StudyError(
             f"{benchmark.path.name} changed after the run, in its "
             f"{listed(k for k in now if now[k] != then[k])}"
@@ -44,7 +44,7 @@ def require_current(stored: Stored, benchmark: Benchmark) -> None:
 def require_green(stored: Stored) -> None:
     """The tables follow from the estimates, every estimator ran, and every gate is as expected."""
     stored.require_reproduced()
-    if stored.design.confirmation:
+    if stored.spec.confirmation:
         audit.audit(stored)
     for reason in filter(None, stored.analysis.red.values()):
         raise StudyError(reason)
@@ -61,11 +61,11 @@ def validate(folder: Path) -> list[str]:
     """Raise, naming the file, unless a run's folder is sound. Returns notes on what was checked."""
     stored = Stored.open(folder)
     stored.require_reproduced()
-    if not stored.design.confirmation:
+    if not stored.spec.confirmation:
         return []
     audit.audit(stored)
     source = (folder / stored.manifest["source"]).resolve()
-    if not source.is_file() and any(part.python or part.r for part in parts_of(stored.design)):
+    if not source.is_file() and any(part.python or part.r for part in parts_of(stored.spec)):
         raise StudyError(
             f"the audit refits the user's functions, which lie beside {source}, and that is missing"
         )
@@ -77,5 +77,5 @@ def validate(folder: Path) -> list[str]:
         note = probe.probe(
             stored, benchmark, process, count=_AUDITED, budget=float("inf"), with_r=True
         )
-    count = min(_AUDITED, stored.design.starts[-1])
+    count = min(_AUDITED, stored.spec.starts[-1])
     return [note or f"{count} parents were regenerated and refitted, and the chunks were audited"]

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from pytest_studies.benchmark.design import Design
+from pytest_studies.benchmark.spec import Spec
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest, ownership, publish
 from pytest_studies.runtime.checkpoints import Shard
@@ -28,14 +28,14 @@ class Chunks:
     """`folder` is the run's own, in which `chunks/` lies."""
 
     folder: Path
-    design: Design
+    spec: Spec
 
     @cached_property
     def spans(self) -> list[tuple[str, int, int]]:
         """Each chunk's id, and its first and its end parent. A chunk has parents of one cell."""
-        assert self.design.confirmation
-        size, found = self.design.confirmation["chunk_size"], []
-        for cell, start in zip(self.design.cells, self.design.starts, strict=False):
+        assert self.spec.confirmation
+        size, found = self.spec.confirmation["chunk_size"], []
+        for cell, start in zip(self.spec.cells, self.spec.starts, strict=False):
             for first in range(0, cell.replicates, size):
                 name = f"{manifest.digest_of(cell.key)[:12]}-{first // size:05}"
                 found.append((name, start + first, start + min(first + size, cell.replicates)))
@@ -46,13 +46,13 @@ class Chunks:
 
     def open(self, hashes: dict[str, str]) -> list[int]:
         """Start or resume under these hashes, and return the chunks that are still to do."""
-        assert self.design.confirmation
-        home, stage = self.folder / "chunks", self.design.confirmation["stage"]
+        assert self.spec.confirmation
+        home, stage = self.folder / "chunks", self.spec.confirmation["stage"]
         layout = manifest.digest_of(
             [
-                [each.key for each in self.design.cells],
-                [m.label for m in self.design.methods],
-                [c.key for c in self.design.conditions],
+                [each.key for each in self.spec.cells],
+                [m.label for m in self.spec.methods],
+                [c.key for c in self.spec.conditions],
             ]
         )
         _require_ours(home)
@@ -83,17 +83,17 @@ class Chunks:
         return todo
 
     def _require_disk(self, share: float) -> None:
-        design = self.design
-        per_record = sum(method.settings["n_bootstrap"] + 200 for method in design.methods)
-        copies = 1 + design.report["include_raw_exports"]
+        spec = self.spec
+        per_record = sum(method.settings["n_bootstrap"] + 200 for method in spec.methods)
+        copies = 1 + spec.report["include_raw_exports"]
         needed = (
             8
             * share
             * sum(
-                design.records(cell, condition)
+                spec.records(cell, condition)
                 * (copies * int(cell.params.get("n") or 1000) + per_record)
-                for cell in design.cells
-                for condition in design.conditions
+                for cell in spec.cells
+                for condition in spec.conditions
             )
         )
         if (free := shutil.disk_usage(self.folder).free) < needed:
@@ -148,24 +148,22 @@ class Chunks:
 
     def completion(self, hashes: dict[str, str]) -> dict[str, Any]:
         """The record that every planned chunk is there, whole."""
-        design = self.design
+        spec = self.spec
         listed = {name: self.verified(index) for index, (name, *_) in enumerate(self.spans)}
         notes = [_json(self.path(index) / _NOTES) for index in range(len(self.spans))]
-        records = sum(
-            design.records(cell, each) for cell in design.cells for each in design.conditions
-        )
+        records = sum(spec.records(cell, each) for cell in spec.cells for each in spec.conditions)
         made = sum(len(each["records"]) for each in notes)
         planned = {
             "chunks": len(self.spans),
-            "parents": design.starts[-1],
+            "parents": spec.starts[-1],
             "records": records,
-            "fits": records * len(design.methods),
+            "fits": records * len(spec.methods),
         }
         actual = {
             "chunks": len(listed),
             "parents": sum(len(n["truths"]) for n in notes),
             "records": made,
-            "fits": made * len(design.methods),
+            "fits": made * len(spec.methods),
         }
         if planned != actual:
             raise StudyError(f"the chunks hold {actual}, but {planned} were planned")

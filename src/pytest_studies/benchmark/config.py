@@ -9,8 +9,8 @@ import pydantic
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
 from pytest_studies.benchmark.catalog import METRICS, MODES
-from pytest_studies.evidence import schema
-from pytest_studies.evidence.schema import (
+from pytest_studies.readers import schema
+from pytest_studies.readers.schema import (
     Free,
     NonNegative,
     Number,
@@ -21,7 +21,7 @@ from pytest_studies.evidence.schema import (
     Text,
     word,
 )
-from pytest_studies.evidence.yamlfile import Plain, Problems, Section, inferred
+from pytest_studies.readers.yamlfile import Plain, Problems, Section, inferred
 
 MOST_DRAWS = 100_000
 FIGURES = (

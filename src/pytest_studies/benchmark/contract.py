@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_studies.benchmark.design import Design
+from pytest_studies.benchmark.spec import Spec
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.evidence.cells import as_text, from_text
 from pytest_studies.evidence.ownership import Layout
@@ -81,12 +81,12 @@ LAYOUT = Layout(
 )
 
 
-def required(design: Design) -> list[str]:
+def required(spec: Spec) -> list[str]:
     """The files that a run of this design must have."""
     conditional = {
-        "tables/stress_metrics.csv": design.mode == "stress_test",
-        "raw/truths.csv": not design.observational,
-        "ml_models/training_summary.json": any(each.trained for each in design.methods),
+        "tables/stress_metrics.csv": spec.mode == "stress_test",
+        "raw/truths.csv": not spec.observational,
+        "ml_models/training_summary.json": any(each.trained for each in spec.methods),
         **dict.fromkeys(
             (
                 "tables/exclusions.csv",
@@ -94,11 +94,9 @@ def required(design: Design) -> list[str]:
                 "tables/contrasts.csv",
                 "completion.json",
             ),
-            design.confirmation is not None,
+            spec.confirmation is not None,
         ),
-        **dict.fromkeys(
-            (f"latex/{name}.tex" for name in LATEX), "latex" in design.report["formats"]
-        ),
+        **dict.fromkeys((f"latex/{name}.tex" for name in LATEX), "latex" in spec.report["formats"]),
     }
     always = [*COLUMNS, "run_summary.json", SOURCE, "manifest/environment.json", PAGE]
     return [name for name in dict.fromkeys([*always, *conditional]) if conditional.get(name, True)]

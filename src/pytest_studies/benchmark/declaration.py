@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from pytest_studies.benchmark import analyses, config, params
-from pytest_studies.benchmark.design import Cell, Design, Method, Part
 from pytest_studies.benchmark.parts import Resolver
+from pytest_studies.benchmark.spec import Contender, Origin, Part, Spec
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import sources, yamlfile
-from pytest_studies.evidence.yamlfile import Problems
+from pytest_studies.evidence import sources
+from pytest_studies.readers import yamlfile
+from pytest_studies.readers.yamlfile import Problems
 
 MOST_CELLS, MOST_FITS = 100_000, 5_000_000
 
@@ -28,13 +29,13 @@ class Benchmark:
     error: str = ""
     warnings: list[str] = field(default_factory=list)
     execution: dict[str, Any] = field(default_factory=dict)
-    _design: Design | None = None
+    _spec: Spec | None = None
 
     @property
-    def design(self) -> Design:
-        if self._design is None:
+    def spec(self) -> Spec:
+        if self._spec is None:
             raise StudyError(self.error)
-        return self._design
+        return self._spec
 
     @property
     def folder(self) -> Path:
@@ -47,7 +48,7 @@ class Benchmark:
     def sources(self) -> tuple[sources.Walk, list[Path]]:
         """The user's Python modules, and R files."""
         python, r = [self.path], []
-        for part in parts_of(self.design):
+        for part in parts_of(self.spec):
             where = (part.python or part.r or "").rpartition(":")[0]
             if part.r and "::" not in part.r:
                 r += sources.r_sources((self.folder / where).resolve())
@@ -59,11 +60,11 @@ class Benchmark:
         return sources.walk(python, self.folder), sorted(set(r))
 
 
-def parts_of(design: Design) -> list[Part]:
+def parts_of(spec: Spec) -> list[Part]:
     """Every generator, operator and estimator, those of training included."""
-    training = parts_of(Design.of(design.training["design"])) if design.training else []
-    generators = [cell for cell in design.cells if not cell.series]
-    return [*generators, *design.contaminations, *design.corrections, *design.methods, *training]
+    training = parts_of(Spec.of(spec.training["design"])) if spec.training else []
+    generators = [cell for cell in spec.cells if not cell.series]
+    return [*generators, *spec.contaminations, *spec.corrections, *spec.methods, *training]
 
 
 def load(path: Path) -> Benchmark:
@@ -75,9 +76,9 @@ def load(path: Path) -> Benchmark:
         given = config.Config(yamlfile.load(path, problems), problems)
         if given.heading:
             benchmark.slug = given.heading.manifest_id
-        design = _resolve(given, Resolver(benchmark.folder, problems))
+        spec = _resolve(given, Resolver(benchmark.folder, problems))
         problems.require_none(path)
-        benchmark._design, benchmark.execution = design, given.sections["execution"].model_dump()
+        benchmark._spec, benchmark.execution = spec, given.sections["execution"].model_dump()
     except StudyError as error:
         benchmark.error = str(error)
     benchmark.warnings = problems.warnings
@@ -136,7 +137,7 @@ def _records(given: config.Config, resolver: Resolver) -> dict[str, Any]:
     counted = source or config.Source(type="inline_table", series=[config.SeriesEntry()])
     if _too_large(counted, [spoiling.operators, correcting.operators], count, "source", problems):
         return {"cells": [], "contaminations": []}
-    cells: list[Cell] = []
+    cells: list[Origin] = []
     if source and source.type == "generator_grid":
         cells = resolver.cells(source.generators, "source.generators")
     elif source:
@@ -155,7 +156,7 @@ def _records(given: config.Config, resolver: Resolver) -> dict[str, Any]:
 
 
 def _training(
-    entry: config.Training, methods: Sequence[Method], resolver: Resolver, base: dict[str, Any]
+    entry: config.Training, methods: Sequence[Contender], resolver: Resolver, base: dict[str, Any]
 ) -> dict[str, Any] | None:
     problems, source, spoiling = resolver.problems, entry.source, entry.contamination
     if source is None or source.type != "generator_grid":
@@ -176,16 +177,16 @@ def _training(
         operators = resolver.operators(
             "contaminations", spoiling.operators, "ml_training.contamination.operators", cells
         )
-        design = Design(**base, stream="training", cells=cells, contaminations=operators)
+        spec = Spec(**base, stream="training", cells=cells, contaminations=operators)
         return {
-            "design": design.plain(),
+            "design": spec.plain(),
             "include_clean": spoiling.include_clean,
             "validation_fraction": entry.validation_fraction,
         }
     return None
 
 
-def _resolve(given: config.Config, resolver: Resolver) -> Design | None:
+def _resolve(given: config.Config, resolver: Resolver) -> Spec | None:
     problems, heading = resolver.problems, given.heading
     # A section that is not valid has been reported, and its defaults let the others be checked.
     section: dict[str, Any] = {
@@ -235,7 +236,7 @@ def _resolve(given: config.Config, resolver: Resolver) -> Design | None:
         )
     if not (heading and records["cells"] and methods):
         return None
-    design = Design(
+    spec = Spec(
         **base | heading.model_dump(),
         **records,
         stream="confirmation"
@@ -259,13 +260,13 @@ def _resolve(given: config.Config, resolver: Resolver) -> Design | None:
         for name in (own, resolver.scale_of(own))
     }
     known = resolver.registry.components["estimands"]
-    design = dataclasses.replace(
-        design, estimands={name: known[name] for name in sorted(used & known.keys())}
+    spec = dataclasses.replace(
+        spec, estimands={name: known[name] for name in sorted(used & known.keys())}
     )
-    if not design.observational and all(cell.truths is not None for cell in design.cells):
+    if not spec.observational and all(cell.truths is not None for cell in spec.cells):
         analyses.check_truths(
-            design, (name for cell in design.cells for name in cell.truths or ()), problems
+            spec, (name for cell in spec.cells for name in cell.truths or ()), problems
         )
     if not problems.errors:
-        analyses.check_reach(design, gates, problems)
-    return design
+        analyses.check_reach(spec, gates, problems)
+    return spec

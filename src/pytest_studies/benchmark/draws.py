@@ -8,24 +8,24 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.benchmark import registry
-from pytest_studies.benchmark.design import Method
 from pytest_studies.benchmark.records import Record
+from pytest_studies.benchmark.spec import Contender
 from pytest_studies.runtime import seeds
 
 #: The number of values in one call of an estimator. Beyond this, arrays fall out of the cache.
 BATCH_VALUES = 2**17
 
 
-def _form(method: Method, record: Record) -> str | None:
+def _form(method: Contender, record: Record) -> str | None:
     """What the record's values are taken to be. If nothing says, they are what the method wants."""
     return method.settings["input_representation"] or record.representation or method.works_on
 
 
-def increments(method: Method, record: Record) -> np.ndarray:
+def increments(method: Contender, record: Record) -> np.ndarray:
     return np.diff(record.values) if _form(method, record) == "path" else record.values
 
 
-def from_increments(method: Method, record: Record, steps: np.ndarray) -> np.ndarray:
+def from_increments(method: Contender, record: Record, steps: np.ndarray) -> np.ndarray:
     """Rows of increments as the method's input."""
     if (method.works_on or _form(method, record)) != "path":
         return steps
@@ -34,7 +34,7 @@ def from_increments(method: Method, record: Record, steps: np.ndarray) -> np.nda
     return np.concatenate([np.zeros((*steps.shape[:-1], 1)), np.cumsum(steps, axis=-1)], axis=-1)
 
 
-def series(method: Method, record: Record) -> np.ndarray:
+def series(method: Contender, record: Record) -> np.ndarray:
     """The record as the method's input."""
     as_it_is = method.works_on in (None, _form(method, record)) and not method.settings["center"]
     return (
@@ -55,7 +55,7 @@ def _blocks(steps: np.ndarray, record: Record, length: int) -> Callable[[int], n
     ]
 
 
-def resampled(method: Method, record: Record) -> tuple[Any, Iterator[np.ndarray]]:
+def resampled(method: Contender, record: Record) -> tuple[Any, Iterator[np.ndarray]]:
     """The fitted model's estimand and value (None for blocks), and the draws in batches."""
     steps, total = increments(method, record), method.settings["n_bootstrap"]
     resampler, model = (

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.benchmark import draws, functions
-from pytest_studies.benchmark.design import Design, Method
 from pytest_studies.benchmark.records import Record
+from pytest_studies.benchmark.spec import Contender, Spec
 from pytest_studies.runtime import rbridge, seeds
 
 LEAST_DRAWS = 5
@@ -51,14 +51,14 @@ class Estimation:
     """`calling` is told before each call of the estimator, which restarts its timeout."""
 
     def __init__(
-        self, design: Design, method: Method, model: Any, calling: Callable[[], None]
+        self, spec: Spec, method: Contender, model: Any, calling: Callable[[], None]
     ) -> None:
-        self._design, self._method, self._model, self._calling = design, method, model, calling
-        self._function = functions.Function.of(method)
+        self._spec, self._method, self._model, self._calling = spec, method, model, calling
+        self._function = functions.PartFunction.of(method)
         #: One that draws random numbers sees one series at a time, so that batches cannot matter.
         self.batched = method.batched and "rng" not in self._function.wants
-        self._slope, self._offset = design.conversion(method.returns, method.target)
-        self._sensitivity = any(each.name == "preprocessing_sensitivity" for each in design.metrics)
+        self._slope, self._offset = spec.conversion(method.returns, method.target)
+        self._sensitivity = any(each.name == "preprocessing_sensitivity" for each in spec.metrics)
 
     def _call(self, x: np.ndarray, seed: int) -> dict[str, Any]:
         """The answer for rows of series, with each number as an array on the target's scale."""
@@ -102,7 +102,7 @@ class Estimation:
         answer = self._call(x, records[0].seed)
         fits = [self._read(answer, row) for row in range(len(x))]
         if self._sensitivity:
-            eps = self._design.sensitivity_eps
+            eps = self._spec.sensitivity_eps
             moved = self._points(x * (1 + eps), records[0].seed, lenient=len(x) == 1)
             for fit, point in zip(fits, moved, strict=True):
                 fit.preprocessing_sensitivity = float(abs(point - fit.point) / eps)
@@ -124,7 +124,7 @@ class Estimation:
         point, stderr, low, high = (
             math.nan if answer.get(n) is None else float(answer[n][row]) for n in _NUMBERS
         )
-        estimand = self._design.estimand(self._method.target)
+        estimand = self._spec.estimand(self._method.target)
         if not math.isfinite(point):
             return Fit(
                 runtime=answer["seconds"], reason=f"insufficient_signal_for_{self._method.name}"
@@ -144,7 +144,7 @@ class Estimation:
             for name, mask in masks.items()
             if np.broadcast_to(mask, len(answer["point"]))[row]
         ]
-        if nominal := self._design.estimand(self._design.scale_of(estimand.name)).nominal:
+        if nominal := self._spec.estimand(self._spec.scale_of(estimand.name)).nominal:
             if not nominal[0] < estimand.slope * point + estimand.offset < nominal[1]:
                 fit.warnings.append(nominal[2])
         for name, value in dict(answer.get("diagnostics") or {}).items():
@@ -200,7 +200,7 @@ class Estimation:
             self._limits(fit, own, model)
 
     def _limits(self, fit: Fit, points: np.ndarray, model: tuple[str, float] | None) -> None:
-        settings, strict = self._method.settings, self._design.confirmation is not None
+        settings, strict = self._method.settings, self._spec.confirmation is not None
         finite, centre = points[np.isfinite(points)], fit.point
         fit.draws, fit.limits = points.tolist() if strict else [], []
         if len(finite) < len(points):
@@ -210,7 +210,7 @@ class Estimation:
         fit.instability = float(finite.std())
         fit.stderr = fit.instability if math.isnan(fit.stderr) else fit.stderr
         if model:
-            slope, offset = self._design.conversion(model[0], self._method.target)
+            slope, offset = self._spec.conversion(model[0], self._method.target)
             fit.diagnostics["model_value"] = centre = float(slope * model[1] + offset)
         for level in settings["ci_levels"]:
             low, high = np.quantile(finite, [(1 - level) / 2, (1 + level) / 2]).tolist()

@@ -16,10 +16,10 @@ import numpy as np
 
 from pytest_studies.benchmark import draws, estimation, functions, records, registry
 from pytest_studies.benchmark.cache import Cache
-from pytest_studies.benchmark.design import Cell, Design, Method, Part
 from pytest_studies.benchmark.estimation import Estimation, Fit
 from pytest_studies.benchmark.records import Record
 from pytest_studies.benchmark.results import FIELDS, width
+from pytest_studies.benchmark.spec import Contender, Origin, Part, Spec
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime.beacon import Beacon
 from pytest_studies.runtime.checkpoints import Shard
@@ -36,7 +36,7 @@ def _signature(part: Part) -> dict[str, bool] | None:
         return None
     try:
         found = registry.parameters(
-            functions.Function.of(part).target, 0 if isinstance(part, Cell) else 1
+            functions.PartFunction.of(part).target, 0 if isinstance(part, Origin) else 1
         )
     except ValueError:
         return None
@@ -45,7 +45,7 @@ def _signature(part: Part) -> dict[str, bool] | None:
 
 def survey(request: dict[str, Any], beacon: Beacon) -> dict[str, Any]:
     """Load each part, and draw a first record from each generator whose truths are not known."""
-    design, parts, truths = request["design"], [], []
+    spec, parts, truths = request["design"], [], []
     with Messages().collecting():
         for part in request["parts"]:
             try:
@@ -54,7 +54,7 @@ def survey(request: dict[str, Any], beacon: Beacon) -> dict[str, Any]:
                 parts.append({"error": str(error)})
         for cell in request["cells"]:
             try:
-                truths.append(records.generated(design, cell, 0)[1])
+                truths.append(records.generated(spec, cell, 0)[1])
             except StudyError as error:
                 truths.append(str(error))  # type: ignore[arg-type]
     versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
@@ -65,13 +65,13 @@ def survey(request: dict[str, Any], beacon: Beacon) -> dict[str, Any]:
     }
 
 
-def step_of(design: Design, method: int, condition: int | None) -> int:
+def step_of(spec: Spec, method: int, condition: int | None) -> int:
     """The beacon's step for a method on one record or, without a condition, on a batch."""
-    return method * (len(design.conditions) + 1) + (0 if condition is None else condition + 1)
+    return method * (len(spec.conditions) + 1) + (0 if condition is None else condition + 1)
 
 
-def step_parts(design: Design, step: int) -> tuple[int, int | None]:
-    method, rest = divmod(step, len(design.conditions) + 1)
+def step_parts(spec: Spec, step: int) -> tuple[int, int | None]:
+    method, rest = divmod(step, len(spec.conditions) + 1)
     return method, rest - 1 if rest else None
 
 
@@ -83,11 +83,13 @@ def _model(saved: bytes | None) -> Any:
 class _Fitter:
     """One method over records: from the cache, in batches, or one at a time after a failure."""
 
-    def __init__(self, request: dict[str, Any], index: int, method: Method, beacon: Beacon) -> None:
-        self._design, self._index, self._at = request["design"], index, (0, 0)
+    def __init__(
+        self, request: dict[str, Any], index: int, method: Contender, beacon: Beacon
+    ) -> None:
+        self._spec, self._index, self._at = request["design"], index, (0, 0)
         self._cache = Cache(request["salts"][index], *request["cache"])
         model = _model(request["models"].get(method.label))
-        self._estimation = Estimation(self._design, method, model, lambda: beacon.mark(*self._at))
+        self._estimation = Estimation(self._spec, method, model, lambda: beacon.mark(*self._at))
         self._singly = index in request["singly"] or not self._estimation.batched
         self._doomed = request["doomed"]
 
@@ -112,7 +114,7 @@ class _Fitter:
 
     def _attempt(self, batch: Sequence[Record]) -> list[Fit]:
         condition = batch[0].condition if len(batch) == 1 else None
-        self._at = batch[0].parent, step_of(self._design, self._index, condition)
+        self._at = batch[0].parent, step_of(self._spec, self._index, condition)
         try:
             fits = self._estimation.fit(batch)
         except (Exception, SystemExit) as error:
@@ -146,17 +148,17 @@ def shard(request: dict[str, Any], beacon: Beacon) -> Shard:
     A row of "fits" is a record's parent and condition, then for each method its `FIELDS`, and
     its limits at each level.
     """
-    design, began, messages = request["design"], time.monotonic(), Messages()
+    spec, began, messages = request["design"], time.monotonic(), Messages()
     truths: list[dict] = []
     kept: list[Record] = []
     fits: list[tuple[Fit, ...]] = []
     with messages.collecting():
         fitters = [
-            _Fitter(request, index, method, beacon) for index, method in enumerate(design.methods)
+            _Fitter(request, index, method, beacon) for index, method in enumerate(spec.methods)
         ]
         for group in _groups(request, beacon, truths):
             columns = []
-            for fitter, method in zip(fitters, design.methods, strict=True):
+            for fitter, method in zip(fitters, spec.methods, strict=True):
                 messages.source = method.label
                 columns.append(fitter.fit(group))
             messages.source = ""
@@ -168,10 +170,10 @@ def shard(request: dict[str, Any], beacon: Beacon) -> Shard:
             )
             if spent and not request["whole"]:
                 break
-    arrays = {"fits": _table(design, kept, fits)}
+    arrays = {"fits": _table(spec, kept, fits)}
     if request["keep_values"]:
         arrays["values"] = np.concatenate([np.empty(0), *(record.values for record in kept)])
-    for index, method in enumerate(design.methods) if design.confirmation else ():
+    for index, method in enumerate(spec.methods) if spec.confirmation else ():
         empty = [math.nan] * method.settings["n_bootstrap"]
         arrays[f"draws-{index}"] = np.array([row[index].draws or empty for row in fits]).reshape(
             len(fits), len(empty)
@@ -191,15 +193,13 @@ def shard(request: dict[str, Any], beacon: Beacon) -> Shard:
     return Shard(start, start + len(truths), arrays, notes, time.monotonic() - began)
 
 
-def _table(design: Design, kept: Sequence[Record], fits: Sequence[Sequence[Fit]]) -> np.ndarray:
+def _table(spec: Spec, kept: Sequence[Record], fits: Sequence[Sequence[Fit]]) -> np.ndarray:
     rows = []
     for record, own in zip(kept, fits, strict=True):
         row: list[float] = [record.parent, record.condition]
         for fit in own:
             limits = {level: ends for level, *ends in fit.limits}
             row += [getattr(fit, name) for name in FIELDS]
-            row += [
-                end for level in design.levels for end in limits.get(level, (math.nan, math.nan))
-            ]
+            row += [end for level in spec.levels for end in limits.get(level, (math.nan, math.nan))]
         rows.append(row)
-    return np.array(rows, float).reshape(len(rows), 2 + len(design.methods) * width(design))
+    return np.array(rows, float).reshape(len(rows), 2 + len(spec.methods) * width(spec))

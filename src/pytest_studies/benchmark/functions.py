@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.benchmark import registry
-from pytest_studies.benchmark.design import Cell, Method, Operator, Part
+from pytest_studies.benchmark.spec import Contender, Operator, Origin, Part
 from pytest_studies.errors import StudyError, nearest
 from pytest_studies.evidence import manifest, sources
 from pytest_studies.runtime import rbridge, rsessions, seeds, usercode
@@ -33,7 +33,7 @@ def component_of(part: Part) -> Any:
             for k in kinds
             if getattr(known[k].get(part.name), "family", None) == part.family
         )
-    return known["generators" if isinstance(part, Cell) else "estimators"][part.name]
+    return known["generators" if isinstance(part, Origin) else "estimators"][part.name]
 
 
 @functools.cache
@@ -64,7 +64,7 @@ def _loaded(folder: Path, python: str | None, r: str | None) -> Any:
 
 
 @dataclass(frozen=True)
-class Function:
+class PartFunction:
     """A part's function with its parameters, whatever its language."""
 
     part: Part
@@ -73,7 +73,7 @@ class Function:
     params: dict[str, Any]
 
     @classmethod
-    def of(cls, part: Part) -> Function:
+    def of(cls, part: Part) -> PartFunction:
         component = component_of(part)
         target = component.function if component else _loaded(Path.cwd(), part.python, part.r)
         if part.r:
@@ -133,7 +133,7 @@ def _python_source(folder: Path, name: str) -> tuple[str, str]:
 
 def provenance(part: Part) -> dict[str, str]:
     """Where a part's function lives, its version, and a hash of its source."""
-    function, folder = Function.of(part).target, Path.cwd()
+    function, folder = PartFunction.of(part).target, Path.cwd()
     if part.r:
         where, session = part.r.replace("::", ":").rpartition(":")[0], rbridge.embedded()
         files = [] if "::" in part.r else sources.r_sources((folder / where).resolve())
@@ -146,7 +146,7 @@ def provenance(part: Part) -> dict[str, str]:
         else getattr(function, "__module__", "")
     )
     version, source = _python_source(folder, module)
-    extra = getattr(component_of(part), "extra", None) if isinstance(part, Method) else None
+    extra = getattr(component_of(part), "extra", None) if isinstance(part, Contender) else None
     if extra:
         version += f" with {extra[0]} {importlib.import_module(extra[0]).__version__}"
     return {"where": part.python or module, "version": version, "source_hash": source}

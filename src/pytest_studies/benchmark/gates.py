@@ -12,9 +12,9 @@ import numpy as np
 
 from pytest_studies.benchmark import metrics, scopes
 from pytest_studies.benchmark.aggregates import Aggregate, Resamples, percentiles
-from pytest_studies.benchmark.results import Results
+from pytest_studies.benchmark.results import Fits
 from pytest_studies.benchmark.scopes import Target
-from pytest_studies.verdicts.regions import UNDECIDED, Measure, Region, at_least, at_most, within
+from pytest_studies.judging.regions import UNDECIDED, Measure, Region, at_least, at_most, within
 
 DRAWS = 1999
 
@@ -33,7 +33,7 @@ def _region(gate: Mapping[str, Any]) -> Region:
 
 
 @dataclass(frozen=True)
-class Judged:
+class GateVerdict:
     name: str
     target: Target
     measure: Measure
@@ -86,10 +86,10 @@ class Judged:
         return "\n  ".join(lines)
 
 
-def _measure(aggregate: Aggregate, chosen: np.ndarray, results: Results, level: float) -> Measure:
+def _measure(aggregate: Aggregate, chosen: np.ndarray, results: Fits, level: float) -> Measure:
     from scipy import special
 
-    from pytest_studies.verdicts import intervals
+    from pytest_studies.judging import intervals
 
     series, kind, counts = (
         aggregate.series,
@@ -98,7 +98,7 @@ def _measure(aggregate: Aggregate, chosen: np.ndarray, results: Results, level: 
     )
     draws = aggregate.over(chosen)
     value, size = float(draws[0]), int(counts.max())
-    if results.design.observational or math.isnan(value):
+    if results.spec.observational or math.isnan(value):
         return Measure.point(value, size)
     # Each parent's weight in the mean of cells. Its descendants are not independent of it.
     weights = (
@@ -136,17 +136,17 @@ def _measure(aggregate: Aggregate, chosen: np.ndarray, results: Results, level: 
     return Measure(value, value - half, value + half, size)
 
 
-def judge(results: Results) -> Iterator[Judged]:
-    design = results.design
+def judge(results: Fits) -> Iterator[GateVerdict]:
+    spec = results.spec
     resamples = {
         False: Resamples(results, 0),
-        True: Resamples(results, max(DRAWS, design.uncertainty["n_bootstrap"])),
+        True: Resamples(results, max(DRAWS, spec.uncertainty["n_bootstrap"])),
     }
     groups = itertools.groupby(
-        scopes.all_targets(design).items(), lambda each: (each[1].gate, each[1].subject)
+        scopes.all_targets(spec).items(), lambda each: (each[1].gate, each[1].subject)
     )
     for (gate, subject), targets in groups:
-        metric = scopes.metric_named(design, gate["metric"], gate["level"])
+        metric = scopes.metric_named(spec, gate["metric"], gate["level"])
         (series,) = metrics.series_of(results, metric, subject)
         aggregate = Aggregate(series, resamples[metric.kind.aggregate not in ("mean", "rate")])
         for name, target in targets:
@@ -156,4 +156,4 @@ def judge(results: Results) -> Iterator[Judged]:
                 int(each[chosen].sum()) for each in (aggregate.attempted, aggregate.included)
             )
             measure = _measure(aggregate, chosen, results, gate["confidence"])
-            yield Judged(name, target, measure, attempted, attempted - included, series.reason)
+            yield GateVerdict(name, target, measure, attempted, attempted - included, series.reason)

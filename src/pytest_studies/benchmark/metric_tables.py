@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.benchmark import confirmation, contract, gates, metrics, scopes
-from pytest_studies.benchmark.analysis import Analysis, Interval, Place, Row
-from pytest_studies.benchmark.design import GLOBAL, Metric, as_json
+from pytest_studies.benchmark.analysis import Analysis, MetricInterval, MetricRow, Place
+from pytest_studies.benchmark.spec import GLOBAL, Metric, as_json
 
 Line = list[Any]
 Table = tuple[Sequence[str], Iterable[Line]]
@@ -20,7 +20,7 @@ _CALIBRATION = ("coverage", "unconditional_coverage", "coverage_error", "ci_widt
 
 class MetricTables:
     def __init__(self, analysis: Analysis) -> None:
-        self._analysis, self._results, self._design = analysis, analysis.results, analysis.design
+        self._analysis, self._results, self._spec = analysis, analysis.results, analysis.spec
 
     def tables(self) -> Iterator[tuple[str, Table]]:
         """Each table's name, header and lines. The lines are made as they are read."""
@@ -62,14 +62,14 @@ class MetricTables:
                 for each in board
             ),
         }
-        if self._design.confirmation:
+        if self._spec.confirmation:
             domains = confirmation.Domains(self._results)
             plain["tables/exclusions.csv"] = confirmation.exclusions(self._results)
             plain |= {
                 "tables/domains.csv": domains.summaries(),
                 "tables/contrasts.csv": domains.contrasts(),
             }
-        required = contract.required(self._design)
+        required = contract.required(self._spec)
         yield from (
             (name, (contract.COLUMNS[name], lines))
             for name, lines in plain.items()
@@ -81,7 +81,7 @@ class MetricTables:
     def _stratum(self, place: Place) -> str:
         return self._results.strata[place[0]][place[1]] if place else as_json(GLOBAL)
 
-    def _aggregate(self, row: Row) -> Line:
+    def _aggregate(self, row: MetricRow) -> Line:
         metadata = {
             "aggregation": "mean_within_stratum" if row.place else "mean_over_strata",
             "n_attempted": row.attempted,
@@ -97,15 +97,13 @@ class MetricTables:
             as_json(_about(row.metric) | metadata),
         ]
 
-    def _uncertainty(self, each: Interval) -> Line:
+    def _uncertainty(self, each: MetricInterval) -> Line:
         how = {
             "aggregate_bootstrap": "bootstrap",
             "paired_bootstrap_difference": "paired_bootstrap",
         }.get(each.kind, each.kind)
         about = (
-            {"n_bootstrap": self._design.uncertainty["n_bootstrap"]}
-            if each.kind != "wilson"
-            else {}
+            {"n_bootstrap": self._spec.uncertainty["n_bootstrap"]} if each.kind != "wilson" else {}
         )
         return [
             *(each.subject, each.metric.label, each.value, each.kind),
@@ -145,7 +143,7 @@ class MetricTables:
                 )
 
     def _scoped(self, wanted: Callable[[Metric], bool]) -> Iterator[Line]:
-        for metric in filter(wanted, self._design.metrics):
+        for metric in filter(wanted, self._spec.metrics):
             about = as_json(_about(metric))
             yield from (["per_series", *line, about] for _, _, line in self._per_record(metric))
         yield from (
@@ -171,20 +169,20 @@ class MetricTables:
             ]
 
     def _against(self, scope: str) -> Iterator[Line]:
-        design, results = self._design, self._results
-        for metric in (each for each in design.metrics if each.kind.scope == scope):
-            partners = scopes.partners(design, metric)
+        spec, results = self._spec, self._results
+        for metric in (each for each in spec.metrics if each.kind.scope == scope):
+            partners = scopes.partners(spec, metric)
             for p, v, line in self._per_record(metric):
                 spoiled, corrected = (
-                    design.conditions[v].contamination,
-                    design.conditions[v].correction,
+                    spec.conditions[v].contamination,
+                    spec.conditions[v].correction,
                 )
                 partner = results.ids.get((p, partners[v])) or results.id_of(p, partners[v])
                 if scope == "stress" and spoiled:
                     yield [*line, spoiled.name, partner, metric.nominal]
                 elif corrected:
-                    oracle = design.conditions[partners[v]].correction
-                    raw = results.id_of(p, design.index(spoiled, None)) if oracle else partner
+                    oracle = spec.conditions[partners[v]].correction
+                    raw = results.id_of(p, spec.index(spoiled, None)) if oracle else partner
                     yield [
                         *line,
                         corrected.name,
@@ -195,7 +193,7 @@ class MetricTables:
                         oracle and oracle.name,
                     ]
 
-    def _gate(self, judged: gates.Judged) -> Line:
+    def _gate(self, judged: gates.GateVerdict) -> Line:
         gate, measure = judged.target.gate, judged.measure
         stratum = (
             as_json(GLOBAL | gate["where"])
@@ -217,7 +215,7 @@ class MetricTables:
 
     def _leaderboard(self) -> Table:
         names = list(
-            dict.fromkeys(name for board in self._design.leaderboards for name in board["weights"])
+            dict.fromkeys(name for board in self._spec.leaderboards for name in board["weights"])
         )
         fixed = contract.COLUMNS["tables/leaderboard.csv"]
         header = [
@@ -237,13 +235,13 @@ class MetricTables:
         return header, lines
 
     def _failures(self) -> Iterator[tuple[str, Table]]:
-        results, design = self._results, self._design
+        results, spec = self._results, self._spec
         fitted, valid = (
             results.by_cell(results.present),
             results.by_cell(np.isfinite(results.fits[..., 0])),
         )
-        positions = {method.label: index for index, method in enumerate(design.methods)}
-        grouped: dict[tuple[str, tuple[int, int]], list[Row]] = defaultdict(list)
+        positions = {method.label: index for index, method in enumerate(spec.methods)}
+        grouped: dict[tuple[str, tuple[int, int]], list[MetricRow]] = defaultdict(list)
         grouped |= {
             (label, (g, v)): [] for label in positions for g, v in np.argwhere(fitted).tolist()
         }
@@ -252,9 +250,9 @@ class MetricTables:
                 grouped[row.subject, row.place].append(row)
         strata = {place: results.stratum(*place) for _, place in grouped}
         keys = sorted({key for stratum in strata.values() for key in stratum})
-        columns = [metric.column for metric in design.metrics if metric.kind.aggregate != "class"]
+        columns = [metric.column for metric in spec.metrics if metric.kind.aggregate != "class"]
 
-        def counts(subject: str, place: tuple[int, int], rows: list[Row]) -> Line:
+        def counts(subject: str, place: tuple[int, int], rows: list[MetricRow]) -> Line:
             total, missing = (
                 sum(row.attempted for row in rows),
                 [row.attempted - row.included for row in rows],

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.benchmark import scopes
-from pytest_studies.benchmark.design import Metric
-from pytest_studies.benchmark.results import FIELDS, Results
+from pytest_studies.benchmark.results import FIELDS, Fits
+from pytest_studies.benchmark.spec import Metric
 
 _SMALLEST_DENOMINATOR = 1e-12
 
@@ -57,23 +57,24 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 def _of_one(
-    results: Results, metric: Metric, method: int, other: np.ndarray
+    results: Fits, metric: Metric, method: int, other: np.ndarray
 ) -> tuple[np.ndarray, Any]:
     """`other` gives each condition's partner."""
     point, truth = results.field("point", method), results.truth(method)
     low, high = results.limits(method, metric.nominal)
     error, hit = point - truth, _indicator((low <= truth) & (truth <= high), low)
     size, valid = abs(error), np.isfinite(point)
-    if results.design.confirmation:
+    if results.spec.confirmation:
         hit = np.nan_to_num(hit)
     if metric.kind.aggregate == "class":
         return point, np.broadcast_to(truth, point.shape)
     if metric.name == "paired_mae_ratio":
         return size + 0 * size[:, other], size[:, other] + 0 * size
     if "threshold" in metric.kind.options:
-        threshold, _ = scopes.exceedance(
-            results.design, metric, results.design.methods[method]
-        ) or (np.nan, 0)
+        threshold, _ = scopes.exceedance(results.spec, metric, results.spec.methods[method]) or (
+            np.nan,
+            0,
+        )
         return _indicator(point >= threshold, point + threshold), None
     if metric.name in FIELDS:
         return results.field(metric.name, method), None
@@ -107,21 +108,19 @@ _SAME_FORMULA = {
 }
 
 
-def _of_several(results: Results, metric: Metric, members: Sequence[Any]) -> np.ndarray:
-    design, least = results.design, next(iter(metric.options.values()))
-    first = design.methods[np.ravel(members)[0]].target
+def _of_several(results: Fits, metric: Metric, members: Sequence[Any]) -> np.ndarray:
+    spec, least = results.spec, next(iter(metric.options.values()))
+    first = spec.methods[np.ravel(members)[0]].target
     # Variants keep their own scale. Different estimators are compared on the common one.
-    scale = first if metric.kind.scope == "variants" else design.scale_of(first)
+    scale = first if metric.kind.scope == "variants" else spec.scale_of(first)
 
     def points(method: int) -> np.ndarray:
-        slope, offset = design.conversion(design.methods[method].target, scale)
+        slope, offset = spec.conversion(spec.methods[method].target, scale)
         return slope * results.field("point", method) + offset
 
     if isinstance(members[0], tuple):
         value = np.nanmean([abs(points(a) - points(b)) for a, b in members], axis=0)
-        members = [
-            i for i, each in enumerate(design.methods) if design.scale_of(each.target) == scale
-        ]
+        members = [i for i, each in enumerate(spec.methods) if spec.scale_of(each.target) == scale]
     else:
         stack = np.array([points(each) for each in members])
         by_range = metric.name == "max_variant_drift"
@@ -134,14 +133,14 @@ def _of_several(results: Results, metric: Metric, members: Sequence[Any]) -> np.
     return np.where(valid >= least, value, np.nan)
 
 
-def complete_parents(results: Results) -> np.ndarray:
+def complete_parents(results: Fits) -> np.ndarray:
     """The parents on whose every record every method gave an estimate."""
     return (np.isfinite(results.fits[..., 0]).all(axis=2) | ~results.present).all(axis=1)
 
 
-def _confirmed(results: Results, series: Series) -> Series:
+def _confirmed(results: Fits, series: Series) -> Series:
     """A confirmation compares estimators on the same records."""
-    metric, methods = series.metric, results.design.methods
+    metric, methods = series.metric, results.spec.methods
     if metric.name == "ci_width":
         lows = [
             results.limits(i, metric.nominal)[0]
@@ -155,8 +154,8 @@ def _confirmed(results: Results, series: Series) -> Series:
     return series.only(complete_parents(results)[:, None])
 
 
-def _reason(results: Results, metric: Metric, method: int) -> str:
-    own = results.design.methods[method]
+def _reason(results: Fits, metric: Metric, method: int) -> str:
+    own = results.spec.methods[method]
     if (metric.kind.interval and np.isnan(results.limits(method, metric.nominal)[0]).all()) or (
         metric.name == "instability" and not own.has_intervals
     ):
@@ -164,24 +163,24 @@ def _reason(results: Results, metric: Metric, method: int) -> str:
             f" at the level {metric.nominal:g}" if metric.nominal else ""
         )
     if "threshold" in metric.kind.options and metric.kind.aggregate != "class":
-        if scopes.exceedance(results.design, metric, own) is None:
+        if scopes.exceedance(results.spec, metric, own) is None:
             return f"{own.target} has no default threshold and null_max"
     if metric.kind.scope == "record":
         return "no valid estimate" + " with an interval" * metric.kind.interval
     return "no complete pair of valid estimates"
 
 
-def series_of(results: Results, metric: Metric, only: str | None = None) -> Iterator[Series]:
+def series_of(results: Fits, metric: Metric, only: str | None = None) -> Iterator[Series]:
     """The metric for each estimator that has it, or for one."""
-    design, kind = results.design, metric.kind
-    partners, conditions = scopes.partners(design, metric), range(len(design.conditions))
+    spec, kind = results.spec, metric.kind
+    partners, conditions = scopes.partners(spec, metric), range(len(spec.conditions))
     other = np.array([partners.get(v, v) for v in conditions])
     applies = (
         results.present
         & np.isin(conditions, list(partners))
         & (results.wants_intervals | (not kind.interval))
     )
-    for subject, members in scopes.subjects(design, metric).items():
+    for subject, members in scopes.subjects(spec, metric).items():
         if only not in (None, subject):
             continue
         attempted, unscored, second = applies, np.zeros_like(applies), None
@@ -198,10 +197,10 @@ def series_of(results: Results, metric: Metric, only: str | None = None) -> Iter
             truth = results.truth(members[0])
             attempted, unscored = applies & np.isfinite(truth), applies & np.isnan(truth)
             if "null_max" in kind.options and (
-                limits := scopes.exceedance(design, metric, design.methods[members[0]])
+                limits := scopes.exceedance(spec, metric, spec.methods[members[0]])
             ):
                 attempted = attempted & (truth <= limits[1])
         series = Series(metric, subject, value, attempted, unscored, second, reason).only(
             attempted & np.isfinite(value)
         )
-        yield _confirmed(results, series) if design.confirmation else series
+        yield _confirmed(results, series) if spec.confirmation else series

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from pytest_studies.benchmark.design import Design
+from pytest_studies.benchmark.spec import Spec
 from pytest_studies.errors import StudyError, nearest
-from pytest_studies.evidence.yamlfile import Problems
+from pytest_studies.readers.yamlfile import Problems
 
 QC = (
     *("original_sample_count", "retained_sample_count", "missing_sample_count", "missing_fraction"),
@@ -30,7 +30,7 @@ def _columns(
     """The values, and the times: numbers, or dates."""
     import pandas as pd
 
-    from pytest_studies.evidence.reader import ReadOptions, read_table
+    from pytest_studies.readers.table import ReadOptions, read_table
 
     value, time = series["value_column"], series["time_column"]
     spelled = {name.casefold(): name for name in filter(None, (value, time))}
@@ -110,9 +110,9 @@ def _read(series: dict[str, Any], folder: Path, notes: list[str]) -> Observed:
     )
 
 
-def read_all(design: Design, folder: Path, problems: Problems) -> list[Observed]:
+def read_all(spec: Spec, folder: Path, problems: Problems) -> list[Observed]:
     found = []
-    for index, cell in enumerate(design.cells):
+    for index, cell in enumerate(spec.cells):
         if cell.series:
             notes: list[str] = []
             try:

@@ -13,11 +13,11 @@ import numpy as np
 
 from pytest_studies.benchmark import contract, page, plots, raw_tables, remote
 from pytest_studies.benchmark.analysis import Analysis
-from pytest_studies.benchmark.design import as_json
 from pytest_studies.benchmark.metric_tables import MetricTables
 from pytest_studies.benchmark.observed import QC
 from pytest_studies.benchmark.remote import Remote
-from pytest_studies.benchmark.results import Results
+from pytest_studies.benchmark.results import Fits
+from pytest_studies.benchmark.spec import as_json
 from pytest_studies.evidence import manifest, publish
 from pytest_studies.report import markup
 from pytest_studies.runtime.checkpoints import Shard
@@ -36,7 +36,7 @@ def write_json(path: Path, value: Any) -> None:
     publish.write_text(path, json.dumps(value, indent=1, sort_keys=True, ensure_ascii=False) + "\n")
 
 
-def _write_values(folder: Path, results: Results, shards: Iterable[Shard]) -> None:
+def _write_values(folder: Path, results: Fits, shards: Iterable[Shard]) -> None:
     (folder / "raw" / "values").mkdir(parents=True)
     for shard in shards:
         ends = np.cumsum([each[0] for each in shard.notes["records"]], dtype=int)
@@ -48,7 +48,7 @@ def _write_values(folder: Path, results: Results, shards: Iterable[Shard]) -> No
 def _write_tables(
     folder: Path, analysis: Analysis, source: Remote, summary: Mapping[str, str]
 ) -> None:
-    results, design = analysis.results, analysis.design
+    results, spec = analysis.results, analysis.spec
     lines: dict[str, Iterable[list]] = {
         "tables/run_summary.csv": [list(summary.values())],
         "tables/estimator_metadata.csv": (
@@ -66,7 +66,7 @@ def _write_tables(
                     m.described["version"],
                 ),
             ]
-            for m in design.methods
+            for m in spec.methods
         ),
         "raw/records.csv": raw_tables.record_lines(results, source.observed),
         "raw/truths.csv": raw_tables.truth_lines(results),
@@ -74,7 +74,7 @@ def _write_tables(
         "raw/plugin_provenance.csv": source.provenance(),
     }
     quality = [f"qc_{name}" for name in QC if any(each.quality for each in source.observed)]
-    for name in lines.keys() & contract.required(design):
+    for name in lines.keys() & contract.required(spec):
         contract.write(
             folder,
             name,
@@ -108,12 +108,12 @@ def write(
     documents: Mapping[str, Any],
 ) -> None:
     """Fill an empty folder. `fields` go into the manifest, and `documents` into JSON files."""
-    design = analysis.design
+    spec = analysis.spec
     summary = {
         "run_id": fields["design_sha256"][:16],
-        "manifest_id": design.manifest_id,
-        "name": design.name,
-        "mode": design.mode,
+        "manifest_id": spec.manifest_id,
+        "name": spec.name,
+        "mode": spec.mode,
     }
     environment = fields["runtime"] | {"contract_version": contract.VERSION}
     for name, value in {
@@ -123,12 +123,12 @@ def write(
     }.items():
         write_json(folder / name, value)
     shutil.copyfile(source.benchmark.path, folder / contract.SOURCE)
-    for method in (each for each in design.methods if each.trained):
+    for method in (each for each in spec.methods if each.trained):
         remote.model_file(folder, method).write_bytes(source.models[method.label])
-    if design.report["include_raw_exports"]:
+    if spec.report["include_raw_exports"]:
         _write_values(folder, analysis.results, shards)
     _write_tables(folder, analysis, source, summary)
-    write_for_readers(folder, analysis, fields, latex="latex" in design.report["formats"])
+    write_for_readers(folder, analysis, fields, latex="latex" in spec.report["formats"])
     hashes = manifest.digests((path for path in folder.rglob("*") if path.is_file()), folder)
     now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
     index = [

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_studies.benchmark import gates
-from pytest_studies.benchmark.analysis import Analysis, Row
+from pytest_studies.benchmark.analysis import Analysis, MetricRow
 from pytest_studies.report import provenance
 from pytest_studies.report.page import (
     Block,
@@ -31,13 +31,15 @@ _UNDER_COVERAGE = (
 )
 
 
-def _with_error(row: Row) -> str:
+def _with_error(row: MetricRow) -> str:
     if math.isnan(row.value):
         return "not scored" if not row.attempted else "missing"
     return number(row.value) + (f" ({number(row.mcse, 2)})" if row.mcse >= 0 else "")
 
 
-def _pivot(analysis: Analysis, wanted: Callable[[Row], object], *, by_cell: bool = False) -> Grid:
+def _pivot(
+    analysis: Analysis, wanted: Callable[[MetricRow], object], *, by_cell: bool = False
+) -> Grid:
     lines: dict[tuple, dict[str, str]] = defaultdict(dict)
     for row in analysis.rows:
         if wanted(row) and bool(row.place) == by_cell:
@@ -47,7 +49,7 @@ def _pivot(analysis: Analysis, wanted: Callable[[Row], object], *, by_cell: bool
     names = list(dict.fromkeys(name for line in lines.values() for name in line))
     rows = [
         [
-            *([analysis.design.place(*place)] if place else []),
+            *([analysis.spec.place(*place)] if place else []),
             subject,
             *(line.get(name, "") for name in names),
         ]
@@ -58,9 +60,9 @@ def _pivot(analysis: Analysis, wanted: Callable[[Row], object], *, by_cell: bool
 
 def grids(analysis: Analysis) -> dict[str, Grid]:
     """The summary tables, by the names of their LaTeX files."""
-    design, intervals = analysis.design, [each for each in analysis.intervals if each.place is None]
+    spec, intervals = analysis.spec, [each for each in analysis.intervals if each.place is None]
     failures = [
-        (design.methods[e].label, number(n), why)
+        (spec.methods[e].label, number(n), why)
         for (e, why), n in analysis.results.reasons().most_common()
     ]
     return {
@@ -106,7 +108,7 @@ def leaderboard_grids(analysis: Analysis) -> dict[str, Grid]:
     return found
 
 
-def _card(judged: gates.Judged) -> Card:
+def _card(judged: gates.GateVerdict) -> Card:
     gate, measure = judged.target.gate, judged.measure
     low, high = gates.limits_of(gate)
     band = -math.inf if low is None else low, math.inf if high is None else high
@@ -144,10 +146,10 @@ def _filled(blocks: Iterable[Grid]) -> list[Block]:
 
 
 def _warnings(analysis: Analysis, manifest: Mapping[str, Any]) -> list[Block]:
-    design, lines = analysis.design, list(manifest["warnings"])
+    spec, lines = analysis.spec, list(manifest["warnings"])
     if any(
         m.settings["n_bootstrap"] and m.settings["ci_method"].startswith("block")
-        for m in design.methods
+        for m in spec.methods
     ):
         lines.append(_UNDER_COVERAGE)
     reasons = {
@@ -160,7 +162,7 @@ def _warnings(analysis: Analysis, manifest: Mapping[str, Any]) -> list[Block]:
         (key[2], text) for key, remark in analysis.results.remarks.items() for text in remark[1]
     )
     rows = [
-        (number(count), "flag", design.methods[e].label, text)
+        (number(count), "flag", spec.methods[e].label, text)
         for (e, text), count in flags.most_common()
     ]
     rows += [
@@ -173,8 +175,8 @@ def _warnings(analysis: Analysis, manifest: Mapping[str, Any]) -> list[Block]:
 
 
 def render(analysis: Analysis, manifest: Mapping[str, Any], pictures: Sequence[Picture]) -> str:
-    design, tables, red = (
-        analysis.design,
+    spec, tables, red = (
+        analysis.spec,
         grids(analysis),
         [why for why in analysis.red.values() if why],
     )
@@ -182,7 +184,7 @@ def render(analysis: Analysis, manifest: Mapping[str, Any], pictures: Sequence[P
         int(analysis.results.present.sum()),
         sum(not each.as_expected for each in analysis.gates),
     )
-    headline = f"{records * len(design.methods):,} fits to {records:,} records. "
+    headline = f"{records * len(spec.methods):,} fits to {records:,} records. "
     if analysis.gates:
         headline += (
             f"{len(analysis.gates) - surprises} of {len(analysis.gates)} gates came out "
@@ -192,21 +194,21 @@ def render(analysis: Analysis, manifest: Mapping[str, Any], pictures: Sequence[P
         headline += "There are no gates, so nothing was judged."
     boards = [block for name, grid in leaderboard_grids(analysis).items() for block in (name, grid)]
     stage = (
-        [f"This is the stage {design.confirmation['stage']!r} of a frozen design."]
-        if design.confirmation
+        [f"This is the stage {spec.confirmation['stage']!r} of a frozen design."]
+        if spec.confirmation
         else []
     )
     settings = {key: manifest[key] for key in ("design_sha256", "runtime_sha256")} | {
-        "mode": design.mode,
-        "seed": design.seed,
+        "mode": spec.mode,
+        "seed": spec.seed,
     }
     hashes = {key: manifest[key] for key in ("runtime", "reference_sha256", "study_module_sha256")}
     return Page(
-        design.name,
+        spec.name,
         headline + " An estimator never ran." * bool(analysis.red["run"]),
         "red" if red else "green" if analysis.gates else "amber",
         lead=[
-            *filter(None, [design.description]),
+            *filter(None, [spec.description]),
             *stage,
             *(f"This run was partial: {each}." for each in manifest["partial"]),
         ],

@@ -13,11 +13,11 @@ import pydantic
 
 from pytest_studies.benchmark import registry
 from pytest_studies.benchmark.config import MOST_DRAWS, Levels
-from pytest_studies.benchmark.design import canonical
+from pytest_studies.benchmark.spec import canonical
 from pytest_studies.errors import nearest
-from pytest_studies.evidence import schema
-from pytest_studies.evidence.schema import word
-from pytest_studies.evidence.yamlfile import Problems
+from pytest_studies.readers import schema
+from pytest_studies.readers.schema import word
+from pytest_studies.readers.yamlfile import Problems
 
 Params = dict[str, Any]
 #: What the pipeline reads from any estimator's params, with each one's type and default.

@@ -10,8 +10,8 @@ from pytest_studies.runtime.process import FitProcess, Interrupted
 
 
 def plan(benchmark: Benchmark) -> list[str]:
-    design = benchmark.design
-    source = Remote(benchmark, design)
+    spec = benchmark.spec
+    source = Remote(benchmark, spec)
     try:
         with FitProcess() as process:
             source.survey(process)
@@ -21,9 +21,9 @@ def plan(benchmark: Benchmark) -> list[str]:
         ) from None
     counts = dict.fromkeys(("clean", "contaminated", "corrected"), 0)
     cells = with_intervals = 0
-    for cell in design.cells:
-        for each in design.conditions:
-            count = design.records(cell, each)
+    for cell in spec.cells:
+        for each in spec.conditions:
+            count = spec.records(cell, each)
             counts[
                 "corrected"
                 if each.correction
@@ -37,17 +37,17 @@ def plan(benchmark: Benchmark) -> list[str]:
             )
     records = sum(counts.values())
     draws = sum(
-        m.settings["n_bootstrap"] for m in design.methods if m.settings["ci_method"] != "normal"
+        m.settings["n_bootstrap"] for m in spec.methods if m.settings["ci_method"] != "normal"
     )
     facts = {
-        "mode": design.mode,
+        "mode": spec.mode,
         "cells": cells,
         "records": f"{records} ({', '.join(f'{n} {kind}' for kind, n in counts.items())})",
-        "estimators": f"{len(design.methods)} ({', '.join(each.label for each in design.methods)})",
-        "fits": records * len(design.methods),
+        "estimators": f"{len(spec.methods)} ({', '.join(each.label for each in spec.methods)})",
+        "fits": records * len(spec.methods),
         "bootstrap draws": with_intervals * draws,
-        "gates": f"{len(design.gates)} ({len(scopes.all_targets(design))} items)",
-        "design_sha256": design.sha256,
+        "gates": f"{len(spec.gates)} ({len(scopes.all_targets(spec))} items)",
+        "design_sha256": spec.sha256,
         "runtime_sha256": source.runtime_sha256,
     }
     return [

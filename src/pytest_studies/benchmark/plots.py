@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pytest_studies.benchmark.analysis import Analysis, Interval, Row
+from pytest_studies.benchmark.analysis import Analysis, MetricInterval, MetricRow
 from pytest_studies.report.figures import BLUE, Plot, colour, short
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ Points = dict[str, dict[str, float]]
 
 
 def _points(
-    analysis: Analysis, wanted: Callable[[Row], object], position: Callable[[int, int], str]
+    analysis: Analysis, wanted: Callable[[MetricRow], object], position: Callable[[int, int], str]
 ) -> Points:
     """The first wanted metric's cell values, averaged where cells share a position."""
     rows = [row for row in analysis.rows if row.place and wanted(row) and math.isfinite(row.value)]
@@ -70,7 +70,7 @@ def _heatmap(points: Points, label: str, figure: Figure) -> None:
     figure.colorbar(image, label=label)
 
 
-def _intervals(intervals: list[Interval], figure: Figure) -> None:
+def _intervals(intervals: list[MetricInterval], figure: Figure) -> None:
     names = list(dict.fromkeys(each.metric.column for each in intervals))[:4]
     subjects = list(dict.fromkeys(each.subject for each in intervals))[:_MOST]
     panels = figure.subplots(1, len(names), squeeze=False, sharey=True)[0]
@@ -88,10 +88,10 @@ def _intervals(intervals: list[Interval], figure: Figure) -> None:
 
 
 def plots(analysis: Analysis) -> Iterator[tuple[str, Plot]]:
-    design = analysis.design
+    spec = analysis.spec
 
     def operator(_: int, v: int) -> str:
-        return design.condition_names[v]
+        return spec.condition_names[v]
 
     kinds = {
         "degradation_curve": (
@@ -103,23 +103,23 @@ def plots(analysis: Analysis) -> Iterator[tuple[str, Plot]]:
         "disagreement_heatmap": (
             _heatmap,
             "disagreement",
-            design.place,
+            spec.place,
             lambda r: r.metric.kind.scope == "estimators",
         ),
         "sensitivity_heatmap": (
             _heatmap,
             "sensitivity to variants",
-            design.place,
+            spec.place,
             lambda r: r.metric.kind.scope == "variants",
         ),
         "false_positive_lrd": (
             _curves,
             "false-positive rate",
-            design.place,
+            spec.place,
             lambda r: "null_max" in r.metric.options,
         ),
     }
-    for name in dict.fromkeys(design.report["figure_set"]):
+    for name in dict.fromkeys(spec.report["figure_set"]):
         if name in kinds:
             draw, label, position, wanted = kinds[name]
             if points := _points(analysis, wanted, position):

@@ -10,7 +10,7 @@ import numpy as np
 from pytest_studies.benchmark import raw_tables, remote
 from pytest_studies.benchmark.declaration import Benchmark, parts_of
 from pytest_studies.benchmark.remote import Remote
-from pytest_studies.benchmark.results import FIELDS, Results
+from pytest_studies.benchmark.results import FIELDS, Fits
 from pytest_studies.benchmark.validation import Stored
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.runtime import seeds
@@ -23,7 +23,7 @@ _STEADY = [
 
 
 def difference(
-    stored: Results, fresh: Results, parents: slice, methods: list[int], tolerance: float
+    stored: Fits, fresh: Fits, parents: slice, methods: list[int], tolerance: float
 ) -> str | None:
     """The first fit of these parents that differs. `methods` maps fresh positions to stored."""
     columns = [*_STEADY, *range(len(FIELDS), fresh.fits.shape[-1])]
@@ -51,7 +51,7 @@ def difference(
         ):
             what = FIELDS[_STEADY[column]] if column < len(_STEADY) else "interval"
             return (
-                f"the {what} of {fresh.design.methods[e].label} on the record "
+                f"the {what} of {fresh.spec.methods[e].label} on the record "
                 f"{stored.ids[at[:2]]} was "
                 f"{float(before[p, v, e, column])!r}, and is now {float(after[p, v, e, column])!r}"
             )
@@ -68,18 +68,18 @@ def probe(
     with_r: bool,
 ) -> str | None:
     """Raise if the code no longer gives the stored fits. Returns a note on what was left out."""
-    design = stored.design
-    kept = [i for i, method in enumerate(design.methods) if with_r or not method.r]
-    if not with_r and any(part.r for part in parts_of(design) if part not in design.methods):
+    spec = stored.spec
+    kept = [i for i, method in enumerate(spec.methods) if with_r or not method.r]
+    if not with_r and any(part.r for part in parts_of(spec) if part not in spec.methods):
         return "the replay probe left out every record, since a generator or an operator is in R"
-    own = dataclasses.replace(design, methods=[design.methods[i] for i in kept], training=None)
-    source, fresh = Remote(benchmark, own, cached=False), Results(own)
+    own = dataclasses.replace(spec, methods=[spec.methods[i] for i in kept], training=None)
+    source, fresh = Remote(benchmark, own, cached=False), Fits(own)
     source.models = {
         m.label: remote.model_file(stored.folder, m).read_bytes() for m in own.methods if m.trained
     }
     # Each cell's first pick comes before any cell's second.
-    rng = seeds.stream(design.seed, "probe", design.manifest_id)
-    turns = np.concatenate([rng.permutation(cell.replicates) for cell in design.cells])
+    rng = seeds.stream(spec.seed, "probe", spec.manifest_id)
+    turns = np.concatenate([rng.permutation(cell.replicates) for cell in spec.cells])
     picks = np.lexsort([rng.random(len(turns)), turns])[:count].tolist()
     try:
         source.survey(executor)
@@ -98,16 +98,16 @@ def probe(
                 raise StudyError(f"the code no longer gives what raw/estimates.csv holds: {moved}")
     except Interrupted as error:
         raise StudyError(f"the replay probe's process ended: {error.cause}") from None
-    in_r = [method.label for i, method in enumerate(design.methods) if i not in kept]
+    in_r = [method.label for i, method in enumerate(spec.methods) if i not in kept]
     return f"the replay probe left out {listed(in_r)}, in R" if in_r else None
 
 
 def _moved_values(
-    stored: Stored, fresh: Results, parent: int, values: np.ndarray | None
+    stored: Stored, fresh: Fits, parent: int, values: np.ndarray | None
 ) -> str | None:
     if (stored.results.lengths[parent] != fresh.lengths[parent]).any():
         return f"the record {fresh.id_of(parent, 0)} has another length"
-    if values is not None and stored.design.report["include_raw_exports"]:
+    if values is not None and stored.spec.report["include_raw_exports"]:
         ids = [fresh.id_of(parent, int(v)) for v in np.flatnonzero(fresh.present[parent])]
         before = np.concatenate(
             [np.empty(0), *(np.load(stored.folder / raw_tables.values_path(each)) for each in ids)]

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.benchmark import contract
-from pytest_studies.benchmark.design import Design, as_json
 from pytest_studies.benchmark.observed import QC, Observed
-from pytest_studies.benchmark.results import FIELDS, Results
+from pytest_studies.benchmark.results import FIELDS, Fits
+from pytest_studies.benchmark.spec import Spec, as_json
 from pytest_studies.errors import StudyError
 
 Line = list[Any]
@@ -24,23 +24,23 @@ def values_path(record_id: str) -> str:
     return f"raw/values/{record_id}.npy"
 
 
-def relatives(results: Results, p: int, v: int) -> dict[str, str]:
+def relatives(results: Fits, p: int, v: int) -> dict[str, str]:
     """The ids of the records from which this one comes."""
-    design, condition = results.design, results.design.conditions[v]
+    spec, condition = results.spec, results.spec.conditions[v]
     found = {"pair_group_id": results.id_of(p, 0)}
     if condition.contamination:
         found["clean_record_id"] = found["pair_group_id"]
     if condition.correction:
-        found["raw_record_id"] = results.id_of(p, design.index(condition.contamination, None))
+        found["raw_record_id"] = results.id_of(p, spec.index(condition.contamination, None))
     return found
 
 
-def record_lines(results: Results, observed: Sequence[Observed]) -> Iterator[Line]:
-    design, with_quality = results.design, any(each.quality for each in observed)
+def record_lines(results: Fits, observed: Sequence[Observed]) -> Iterator[Line]:
+    spec, with_quality = results.spec, any(each.quality for each in observed)
     for (p, v), record_id in results.ids.items():
-        g, condition = results.cell_of[p], design.conditions[v]
+        g, condition = results.cell_of[p], spec.conditions[v]
         cell, (estimand, truth) = (
-            design.cells[g],
+            spec.cells[g],
             next(iter(results.truths[p].items()), (None, None)),
         )
         kind, name = "observational" if cell.series else "synthetic", cell.name
@@ -50,13 +50,13 @@ def record_lines(results: Results, observed: Sequence[Observed]) -> Iterator[Lin
         ):
             if operator:
                 kind, name = role, f"{role}:{operator.name}"
-        annotations = cell.annotations | condition.annotations(stressed=not design.observational)
+        annotations = cell.annotations | condition.annotations(stressed=not spec.observational)
         from_file = cell.series and cell.series["path"]
         yield [
             *(record_id, kind, name, int(results.lengths[p, v])),
-            values_path(record_id) if design.report["include_raw_exports"] else None,
+            values_path(record_id) if spec.report["include_raw_exports"] else None,
             *(estimand and cell.name, estimand, truth),
-            design.inputs[from_file] if from_file else results.digests[p, v].decode(),
+            spec.inputs[from_file] if from_file else results.digests[p, v].decode(),
             cell.series and cell.series["sampling_rate"],
             as_json(
                 annotations
@@ -70,23 +70,23 @@ def record_lines(results: Results, observed: Sequence[Observed]) -> Iterator[Lin
         ]
 
 
-def truth_lines(results: Results) -> Iterator[Line]:
+def truth_lines(results: Fits) -> Iterator[Line]:
     for (p, _), record_id in results.ids.items():
-        family = results.design.cells[results.cell_of[p]].name
+        family = results.spec.cells[results.cell_of[p]].name
         for index, (estimand, value) in enumerate(results.truths[p].items()):
             yield [record_id, estimand, value, family, index == 0, None]
 
 
-def estimate_lines(results: Results) -> Iterator[Line]:
-    design = results.design
+def estimate_lines(results: Fits) -> Iterator[Line]:
+    spec = results.spec
     for (p, v), record_id in results.ids.items():
         for e, (method, numbers) in enumerate(
-            zip(design.methods, results.fits[p, v].tolist(), strict=True)
+            zip(spec.methods, results.fits[p, v].tolist(), strict=True)
         ):
             fit = dict(zip(FIELDS, numbers, strict=False))
             limits = dict(
                 zip(
-                    design.levels,
+                    spec.levels,
                     zip(numbers[len(FIELDS) :: 2], numbers[len(FIELDS) + 1 :: 2], strict=True),
                     strict=True,
                 )
@@ -119,11 +119,11 @@ def _number(text: str) -> float:
     return float(text) if text else math.nan
 
 
-def read_results(folder: Path, design: Design) -> Results:
+def read_results(folder: Path, spec: Spec) -> Fits:
     """The fits of a run, from its raw tables. Every record and every fit must be there, once."""
-    results = Results(design)
+    results = Fits(spec)
     places = {record_id: at for at, record_id in results.ids.items()}
-    methods = {method.label: index for index, method in enumerate(design.methods)}
+    methods = {method.label: index for index, method in enumerate(spec.methods)}
 
     def rows(name: str, *key: str) -> Iterator[tuple[tuple[int, int], dict[str, str]]]:
         seen = set()
@@ -131,7 +131,7 @@ def read_results(folder: Path, design: Design) -> Results:
             own = tuple(row[column] for column in ("record_id", *key))
             if (
                 own[0] not in places
-                or row.get("estimator_name", design.methods[0].label) not in methods
+                or row.get("estimator_name", spec.methods[0].label) not in methods
             ):
                 raise StudyError(f"{name} has the unknown id {', '.join(own)}")
             if own in seen:
@@ -155,7 +155,7 @@ def read_results(folder: Path, design: Design) -> Results:
             )
         results.truths = [{} for _ in results.truths]
         for (p, _), row in (
-            () if design.observational else rows(name := "raw/truths.csv", "target_estimand")
+            () if spec.observational else rows(name := "raw/truths.csv", "target_estimand")
         ):
             results.truths[p][row["target_estimand"]] = float(row["target_value"])
         for at, row in rows(name := "raw/estimates.csv", "estimator_name"):
@@ -167,7 +167,7 @@ def read_results(folder: Path, design: Design) -> Results:
     return results
 
 
-def _read_estimate(results: Results, at: tuple[int, int, int], row: dict[str, str]) -> None:
+def _read_estimate(results: Fits, at: tuple[int, int, int], row: dict[str, str]) -> None:
     diagnostics = json.loads(row["diagnostics_json"])
     limits = {
         each["nominal"]: (each["ci_low"], each["ci_high"])
@@ -176,11 +176,7 @@ def _read_estimate(results: Results, at: tuple[int, int, int], row: dict[str, st
     results.fits[at] = [
         *(_number(row[name]) for name in ("point", "stderr", "runtime_seconds")),
         *(diagnostics.pop(name, math.nan) for name in _IN_DIAGNOSTICS),
-        *(
-            end
-            for level in results.design.levels
-            for end in limits.get(level, (math.nan, math.nan))
-        ),
+        *(end for level in results.spec.levels for end in limits.get(level, (math.nan, math.nan))),
     ]
     if np.isfinite(results.fits[at][0]) != (row["valid"] == "True"):
         raise ValueError(f"valid is {row['valid']} for the point {row['point']!r}")

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.benchmark import functions
-from pytest_studies.benchmark.design import Cell, Design, Operator, Part
-from pytest_studies.benchmark.functions import Function
+from pytest_studies.benchmark.functions import PartFunction
+from pytest_studies.benchmark.spec import Operator, Origin, Part, Spec
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime import rbridge, seeds, usercode
 
@@ -35,7 +35,7 @@ class Record:
 
 def _call(part: Part, x: np.ndarray | None, seed: int, place: str, **supplied: Any) -> Any:
     try:
-        return Function.of(part)(x, seed, **supplied)
+        return PartFunction.of(part)(x, seed, **supplied)
     except StudyError:
         raise
     except (Exception, SystemExit) as error:
@@ -59,12 +59,12 @@ def _series(values: Any, part: Part, place: str) -> np.ndarray:
 
 
 def generated(
-    design: Design, cell: Cell, replicate: int
+    spec: Spec, cell: Origin, replicate: int
 ) -> tuple[np.ndarray, dict[str, float], dict[str, np.ndarray]]:
     """A parent's values, its truths and its latent series."""
     place = f"replicate {replicate} of {cell.name} {cell.params}"
     answer = _call(
-        cell, None, seeds.seed(design.seed, "generate", *design.seed_labels(cell, replicate)), place
+        cell, None, seeds.seed(spec.seed, "generate", *spec.seed_labels(cell, replicate)), place
     )
     if cell.r:
         others = {
@@ -124,26 +124,26 @@ def _applied(
 
 
 def family(
-    design: Design, cell: Cell, replicate: int, parent: int, observed: np.ndarray | None = None
+    spec: Spec, cell: Origin, replicate: int, parent: int, observed: np.ndarray | None = None
 ) -> tuple[list[Record], dict[str, float]]:
     """A parent's records, one for each condition that it is in, and their truths."""
     values, truths, latent = (
-        generated(design, cell, replicate) if observed is None else (observed, {}, {})
+        generated(spec, cell, replicate) if observed is None else (observed, {}, {})
     )
-    labels, records, spoiled = design.seed_labels(cell, replicate), [], {"": values}
+    labels, records, spoiled = spec.seed_labels(cell, replicate), [], {"": values}
     place = cell.series["record_id"] if cell.series else f"replicate {replicate} of {cell.name}"
-    for index, condition in enumerate(design.conditions):
-        if replicate >= design.records(cell, condition):
+    for index, condition in enumerate(spec.conditions):
+        if replicate >= spec.records(cell, condition):
             continue
         first, second = (key or "" for key in condition.key)
         if condition.contamination and first not in spoiled:
-            seed = seeds.seed(design.seed, "contaminate", *labels, first)
+            seed = seeds.seed(spec.seed, "contaminate", *labels, first)
             spoiled[first] = _applied(condition.contamination, values, seed, {}, place)
         series = spoiled[first]
         if condition.correction:
-            seed = seeds.seed(design.seed, "correct", *labels, first, second)
+            seed = seeds.seed(spec.seed, "correct", *labels, first, second)
             series = _applied(condition.correction, series, seed, latent, place)
-        seed = seeds.seed(design.seed, "fit", *labels, first, second)
+        seed = seeds.seed(spec.seed, "fit", *labels, first, second)
         records.append(
             Record(
                 series,

@@ -10,10 +10,11 @@ from typing import Any
 
 from pytest_studies.benchmark import analyses, declaration, fitting, observed, registry, training
 from pytest_studies.benchmark.declaration import Benchmark
-from pytest_studies.benchmark.design import Cell, Design, Method, Part
+from pytest_studies.benchmark.spec import Contender, Origin, Part, Spec
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import manifest, schema
-from pytest_studies.evidence.yamlfile import Problems
+from pytest_studies.evidence import manifest
+from pytest_studies.readers import schema
+from pytest_studies.readers.yamlfile import Problems
 from pytest_studies.runtime.beacon import IDLE
 from pytest_studies.runtime.checkpoints import Shard
 from pytest_studies.runtime.process import Executor, Interrupted, TimedOut
@@ -26,8 +27,8 @@ def _origin(part: Part) -> tuple:
 class Remote:
     """`design` may leave out parts of the benchmark's own, as a smoke run does."""
 
-    def __init__(self, benchmark: Benchmark, design: Design, *, cached: bool = True) -> None:
-        self.benchmark, self.design = benchmark, design
+    def __init__(self, benchmark: Benchmark, spec: Spec, *, cached: bool = True) -> None:
+        self.benchmark, self.spec = benchmark, spec
         self.warnings = list(benchmark.warnings)
         self.models: dict[str, bytes] = {}
         settings = benchmark.execution if cached else {}
@@ -38,7 +39,7 @@ class Remote:
             settings.get("cache_write"),
         )
         # The fit process needs no list of cells, and is told each parent's own.
-        self._light = dataclasses.replace(design, cells=[], gates=[], training=None)
+        self._light = dataclasses.replace(spec, cells=[], gates=[], training=None)
 
     def _call(
         self,
@@ -53,11 +54,11 @@ class Remote:
 
     def survey(self, executor: Executor) -> None:
         """Find the errors that only the data or the user's functions show. Nothing is fitted."""
-        design, problems = self.design, Problems()
-        self.observed = observed.read_all(design, self.benchmark.folder, problems)
-        every = declaration.parts_of(design)
+        spec, problems = self.spec, Problems()
+        self.observed = observed.read_all(spec, self.benchmark.folder, problems)
+        every = declaration.parts_of(spec)
         parts = {_origin(part): part for part in every}
-        unknown = [cell for cell in design.cells if cell.truths is None]
+        unknown = [cell for cell in spec.cells if cell.truths is None]
         request = {"design": self._light, "parts": list(parts.values()), "cells": unknown}
         found = self._call(executor, fitting.survey, request)
         self.versions, self._sources = (
@@ -71,8 +72,8 @@ class Remote:
         ):
             problems.add("source", failure)
         if unknown and not problems.errors:
-            truths = [*found["truths"], *(cell.truths or {} for cell in design.cells)]
-            analyses.check_truths(design, (name for each in truths for name in each), problems)
+            truths = [*found["truths"], *(cell.truths or {} for cell in spec.cells)]
+            analyses.check_truths(spec, (name for each in truths for name in each), problems)
         problems.require_none(self.benchmark.path)
         self.warnings += problems.warnings
         self.warnings += [
@@ -102,32 +103,32 @@ class Remote:
             [p.name, p.target, p.name, p.version, "failed", p.error, ""] for p in plugins if p.error
         )
 
-    def train(self, executor: Executor, method: Method) -> tuple[bytes, dict[str, Any]]:
+    def train(self, executor: Executor, method: Contender) -> tuple[bytes, dict[str, Any]]:
         return self._call(
-            executor, training.train, {"method": method, "training": self.design.training}
+            executor, training.train, {"method": method, "training": self.spec.training}
         )
 
-    def _salt(self, method: Method) -> str:
+    def _salt(self, method: Contender) -> str:
         own = {
             key: value
             for key, value in dataclasses.asdict(method).items()
             if key not in ("label", "family", "described")
         }
-        sensitivity = any(each.name == "preprocessing_sensitivity" for each in self.design.metrics)
-        trained = method.trained and [self.design.training, self.design.inputs, self.runtime_sha256]
+        sensitivity = any(each.name == "preprocessing_sensitivity" for each in self.spec.metrics)
+        trained = method.trained and [self.spec.training, self.spec.inputs, self.runtime_sha256]
         context = [
-            self.design.confirmation is not None,
-            sensitivity and self.design.sensitivity_eps,
+            self.spec.confirmation is not None,
+            sensitivity and self.spec.sensitivity_eps,
             trained,
         ]
         return manifest.digest_of([own, self._sources[_origin(method)], self.versions, context])
 
-    def parent(self, position: int) -> tuple[Cell, int, Any]:
+    def parent(self, position: int) -> tuple[Origin, int, Any]:
         """The cell, the replicate and any observed values of a parent."""
-        g = bisect.bisect_right(self.design.starts, position) - 1
+        g = bisect.bisect_right(self.spec.starts, position) - 1
         return (
-            self.design.cells[g],
-            position - self.design.starts[g],
+            self.spec.cells[g],
+            position - self.spec.starts[g],
             self.observed[g].values if self.observed else None,
         )
 
@@ -141,16 +142,16 @@ class Remote:
         singly: bool = False,
     ) -> Shard:
         """Fit parents from `start`: all of them if `whole`, and without batches if `singly`."""
-        design = self.design
+        spec = self.spec
         request: dict[str, Any] = {
             "design": self._light,
             "start": start,
             "whole": whole,
-            "keep_values": bool(design.report["include_raw_exports"] or design.confirmation),
+            "keep_values": bool(spec.report["include_raw_exports"] or spec.confirmation),
             "cache": self._cache,
-            "salts": [self._salt(method) for method in design.methods],
+            "salts": [self._salt(method) for method in spec.methods],
             "models": self.models,
-            "singly": set(range(len(design.methods)) if singly else ()),
+            "singly": set(range(len(spec.methods)) if singly else ()),
             "doomed": {},
         }
         while True:
@@ -163,7 +164,7 @@ class Remote:
                 parent, step, _ = error.position
                 if step == IDLE:
                     raise
-                method, condition = fitting.step_parts(design, step)
+                method, condition = fitting.step_parts(spec, step)
                 request["singly"].add(method)
                 if condition is not None:
                     request["doomed"][parent, method, condition] = (
@@ -186,7 +187,7 @@ def _check_loaded(part: Part, found: dict[str, Any], problems: Problems) -> None
             schema.report_unknown(f"{where}.params.{name}", name, known, problems, strict=False)
 
 
-def model_file(folder: Path, method: Method) -> Path:
+def model_file(folder: Path, method: Contender) -> Path:
     """Where a method's model is saved in a run's folder."""
     safe = "".join(c if c.isalnum() or c in "-_" else "_" for c in method.label)
     return (
@@ -202,10 +203,10 @@ def model_file(folder: Path, method: Method) -> Path:
 
 def require_frozen(remote: Remote) -> None:
     """A confirmation starts only under the hashes that were written down before it."""
-    settings = remote.design.confirmation
+    settings = remote.spec.confirmation
     if settings and settings["stage"] == "confirmation":
         now = {
-            "design_sha256": remote.benchmark.design.sha256,
+            "design_sha256": remote.benchmark.spec.sha256,
             "runtime_sha256": remote.runtime_sha256,
         }
         for key, value in now.items():

@@ -10,29 +10,29 @@ from typing import Any
 
 import numpy as np
 
-from pytest_studies.benchmark.design import Cell, Design, as_json
+from pytest_studies.benchmark.spec import Origin, Spec, as_json
 from pytest_studies.runtime.checkpoints import Shard
 
 FIELDS = ("point", "stderr", "runtime", "instability", "preprocessing_sensitivity")
 _BROKEN = ("exception:", "crash", "timeout")
 
 
-def width(design: Design) -> int:
+def width(spec: Spec) -> int:
     """How many numbers a fit has: its `FIELDS`, then two limits at each level."""
-    return len(FIELDS) + 2 * len(design.levels)
+    return len(FIELDS) + 2 * len(spec.levels)
 
 
-class Results:
-    def __init__(self, design: Design) -> None:
-        self.design = design
-        shape = design.starts[-1], len(design.conditions)
-        self.fits = np.full((*shape, len(design.methods), width(design)), np.nan)
+class Fits:
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        shape = spec.starts[-1], len(spec.conditions)
+        self.fits = np.full((*shape, len(spec.methods), width(spec)), np.nan)
         self.lengths, self.digests = np.zeros(shape, int), np.zeros(shape, "S64")
         self.truths: list[dict[str, float]] = [{}] * shape[0]
         #: A fit's failure reason, warnings and diagnostics, if it has any.
         self.remarks: dict[tuple[int, int, int], tuple[str, list[str], dict[str, Any]]] = {}
-        self.cell_of = np.repeat(np.arange(len(design.cells)), np.diff(design.starts))
-        self.replicate_of = np.arange(shape[0]) - np.array(design.starts)[self.cell_of]
+        self.cell_of = np.repeat(np.arange(len(spec.cells)), np.diff(spec.starts))
+        self.replicate_of = np.arange(shape[0]) - np.array(spec.starts)[self.cell_of]
 
     def add(self, shard: Shard) -> None:
         table = shard.arrays["fits"]
@@ -51,28 +51,28 @@ class Results:
     @cached_property
     def present(self) -> np.ndarray:
         """Which parents have a record in which conditions."""
-        design = self.design
+        spec = self.spec
         counts = np.array(
-            [[design.records(cell, each) for each in design.conditions] for cell in design.cells]
+            [[spec.records(cell, each) for each in spec.conditions] for cell in spec.cells]
         )
         return self.replicate_of[:, None] < counts[self.cell_of]
 
     @cached_property
     def wants_intervals(self) -> np.ndarray:
-        limits = np.array([cell.interval_replicates for cell in self.design.cells])
+        limits = np.array([cell.interval_replicates for cell in self.spec.cells])
         return (self.replicate_of < limits[self.cell_of])[:, None]
 
     def field(self, name: str, method: int) -> np.ndarray:
         return self.fits[:, :, method, FIELDS.index(name)]
 
     def limits(self, method: int, level: float | None) -> tuple[np.ndarray, np.ndarray]:
-        if level not in self.design.levels:
+        if level not in self.spec.levels:
             return (np.full(self.present.shape, np.nan),) * 2
-        at = len(FIELDS) + 2 * self.design.levels.index(level)
+        at = len(FIELDS) + 2 * self.spec.levels.index(level)
         return self.fits[:, :, method, at], self.fits[:, :, method, at + 1]
 
     def truth(self, method: int) -> np.ndarray:
-        target = self.design.methods[method].target
+        target = self.spec.methods[method].target
         return np.array([each.get(target, np.nan) for each in self.truths])[:, None]
 
     @cached_property
@@ -81,35 +81,35 @@ class Results:
         return {(p, v): self.id_of(p, v) for p, v in np.argwhere(self.present).tolist()}
 
     def id_of(self, parent: int, condition: int) -> str:
-        cell = self.design.cells[self.cell_of[parent]]
-        return self.design.record_id(
-            cell, int(self.replicate_of[parent]), self.design.conditions[condition]
+        cell = self.spec.cells[self.cell_of[parent]]
+        return self.spec.record_id(
+            cell, int(self.replicate_of[parent]), self.spec.conditions[condition]
         )
 
     @cached_property
-    def _cells(self) -> list[Cell]:
+    def _cells(self) -> list[Origin]:
         """The cells, each with the truths that all its records share."""
-        cells, starts = [], self.design.starts
-        for g, cell in enumerate(self.design.cells):
+        cells, starts = [], self.spec.starts
+        for g, cell in enumerate(self.spec.cells):
             first, *others = self.truths[starts[g] : starts[g + 1]]
             constant = all(each == first for each in others)
             cells.append(dataclasses.replace(cell, truths=first if constant else {}))
         return cells
 
     def stratum(self, g: int, v: int) -> dict[str, Any]:
-        return self.design.stratum(self._cells[g], self.design.conditions[v])
+        return self.spec.stratum(self._cells[g], self.spec.conditions[v])
 
     @cached_property
     def strata(self) -> list[list[str]]:
         """Each stratum's JSON, by cell and condition."""
-        conditions = range(len(self.design.conditions))
+        conditions = range(len(self.spec.conditions))
         return [
-            [as_json(self.stratum(g, v)) for v in conditions] for g in range(len(self.design.cells))
+            [as_json(self.stratum(g, v)) for v in conditions] for g in range(len(self.spec.cells))
         ]
 
     def by_cell(self, values: np.ndarray) -> np.ndarray:
         """Sums over each cell's parents."""
-        return np.add.reduceat(values, self.design.starts[:-1], dtype=float)
+        return np.add.reduceat(values, self.spec.starts[:-1], dtype=float)
 
     def reasons(self) -> Counter[tuple[int, str]]:
         """How often each method failed for each reason."""
@@ -118,7 +118,7 @@ class Results:
     def broken(self) -> Iterator[str]:
         """A message for each method whose every fit raised, crashed or timed out."""
         reasons, total = self.reasons(), int(self.present.sum())
-        for index, method in enumerate(self.design.methods):
+        for index, method in enumerate(self.spec.methods):
             own = Counter(
                 {
                     why: n

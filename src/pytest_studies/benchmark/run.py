@@ -13,9 +13,9 @@ from pytest_studies.benchmark import contract, output, page, probe, remote
 from pytest_studies.benchmark.analysis import Analysis
 from pytest_studies.benchmark.chunks import Chunks
 from pytest_studies.benchmark.declaration import Benchmark, parts_of
-from pytest_studies.benchmark.design import Design
 from pytest_studies.benchmark.remote import Remote
-from pytest_studies.benchmark.results import Results
+from pytest_studies.benchmark.results import Fits
+from pytest_studies.benchmark.spec import Spec
 from pytest_studies.benchmark.validation import Stored
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest, publish
@@ -30,23 +30,23 @@ _SMOKE_REPLICATES, _MOST_ROWS = 2, 30
 _COUNTS = ("replicates", "stress_replicates", "interval_replicates")
 
 
-def _reduced(design: Design, options: Options) -> tuple[Design, list[str]]:
+def _reduced(spec: Spec, options: Options) -> tuple[Spec, list[str]]:
     """The design that these options run, and how it falls short of the declared one."""
     partial = []
-    if options.skip_r and any(part.r for part in parts_of(design)):
+    if options.skip_r and any(part.r for part in parts_of(spec)):
         partial.append("R was skipped")
-        design = dataclasses.replace(
-            design, methods=[m for m in design.methods if not m.r], confirmation=None
+        spec = dataclasses.replace(
+            spec, methods=[m for m in spec.methods if not m.r], confirmation=None
         )
     if options.smoke:
         partial.append("it was a smoke run")
         cells = [
             dataclasses.replace(c, **{k: min(getattr(c, k), _SMOKE_REPLICATES) for k in _COUNTS})
-            for c in design.cells
+            for c in spec.cells
         ]
         # A draft must not look at the records of the confirmation itself.
-        design = dataclasses.replace(design, cells=cells, confirmation=None, gates=[])
-    return dataclasses.replace(design, stream="records") if partial else design, partial
+        spec = dataclasses.replace(spec, cells=cells, confirmation=None, gates=[])
+    return dataclasses.replace(spec, stream="records") if partial else spec, partial
 
 
 class BenchmarkRun:
@@ -55,12 +55,12 @@ class BenchmarkRun:
 
     def __init__(self, benchmark: Benchmark, options: Options, once: Callable[..., Any]) -> None:
         self.benchmark, self.options, self._once = benchmark, options, once
-        self.design, self.partial = _reduced(benchmark.design, options)
-        self.remote = Remote(benchmark, self.design, cached=not options.cluster)
+        self.spec, self.partial = _reduced(benchmark.spec, options)
+        self.remote = Remote(benchmark, self.spec, cached=not options.cluster)
         self.target = options.out / benchmark.slug if options.out else benchmark.evidence
         if options.smoke or (self.partial and not options.out):
             self.target = cache_folder(benchmark.folder, benchmark.slug) / "partial"
-        self._chunks = Chunks(self.target, self.design) if self.design.confirmation else None
+        self._chunks = Chunks(self.target, self.spec) if self.spec.confirmation else None
         self._training: dict[str, Any] = {}
 
     def prepare(self, executor: Executor) -> list[Job]:
@@ -69,7 +69,7 @@ class BenchmarkRun:
         remote.require_frozen(source)
         self._once("claimed", lambda: len(contract.LAYOUT.claim(self.target)))
         self._hashes = {
-            "design_sha256": benchmark.design.sha256,
+            "design_sha256": benchmark.spec.sha256,
             "runtime_sha256": source.runtime_sha256,
         }
         walk, r_files = benchmark.sources()
@@ -84,9 +84,9 @@ class BenchmarkRun:
             "study_module_sha256": manifest.digests(
                 set(walk.files) - {benchmark.path}, benchmark.folder
             ),
-            "design": self.design.plain(),
+            "design": self.spec.plain(),
         }
-        ranges = [[0, self.design.starts[-1]]]
+        ranges = [[0, self.spec.starts[-1]]]
         if chunks := self._chunks:
             self.target.mkdir(parents=True, exist_ok=True)
             todo = self._once("chunks", lambda: chunks.open(self._hashes))
@@ -94,7 +94,7 @@ class BenchmarkRun:
             ranges = ledger.without(
                 whole, ledger.without(whole, [[index, index + 1] for index in todo])
             )
-        for index, method in enumerate(self.design.methods):
+        for index, method in enumerate(self.spec.methods):
             if method.trained:
                 saved, self._training[method.label] = self._once(
                     f"model-{index}", functools.partial(self._train, executor, method)
@@ -118,15 +118,15 @@ class BenchmarkRun:
 
     def agrees(self, job: str, stored: Shard, fresh: Shard) -> bool:
         before, after, parent = (
-            Results(self.design),
-            Results(self.design),
+            Fits(self.spec),
+            Fits(self.spec),
             slice(fresh.start, fresh.stop),
         )
         before.add(stored)
         after.add(fresh)
         same_records = (before.digests[parent] == after.digests[parent]).all()
         return bool(same_records) and not probe.difference(
-            before, after, parent, list(range(len(self.design.methods))), 1e-9
+            before, after, parent, list(range(len(self.spec.methods))), 1e-9
         )
 
     def failures(self, job: str, shard: Shard) -> Mapping[str, Mapping[int, str]]:
@@ -147,7 +147,7 @@ class BenchmarkRun:
             {"completion.json": self._chunks.completion(self._hashes)} if self._chunks else {}
         )
         documents |= {"ml_models/training_summary.json": self._training} if self._training else {}
-        results, messages = Results(self.design), Messages()
+        results, messages = Fits(self.spec), Messages()
         for shard in shards():
             results.add(shard)
             for each in shard.notes["messages"]:
@@ -179,9 +179,9 @@ class BenchmarkRun:
             analysis, fields["warnings"], f"{state}: {manifest.shown(self.target / contract.PAGE)}"
         )
 
-    def _reproduces(self, results: Results) -> bool:
+    def _reproduces(self, results: Fits) -> bool:
         """Whether the evidence holds these very fits already. Timings are never the same."""
-        timed = any(each.name == "runtime" for each in self.design.metrics)
+        timed = any(each.name == "runtime" for each in self.spec.metrics)
         if self.target == self.benchmark.evidence and not timed:
             with contextlib.suppress(StudyError):
                 old = Stored.open(self.target)
@@ -190,11 +190,11 @@ class BenchmarkRun:
                     for key in ("design", "reference_sha256", "partial")
                 ):
                     if (
-                        self.design.confirmation
+                        self.spec.confirmation
                         and old.manifest["runtime_sha256"] != self._hashes["runtime_sha256"]
                     ):
                         return False
-                    everything = slice(0, len(results.fits)), list(range(len(self.design.methods)))
+                    everything = slice(0, len(results.fits)), list(range(len(self.spec.methods)))
                     return old.results.reasons() == results.reasons() and not probe.difference(
                         old.results, results, *everything, 1e-9
                     )
@@ -216,7 +216,7 @@ def _result(analysis: Analysis, warnings: list[str], closing: str) -> Result:
     ]
     results = analysis.results
     fits, invalid = (
-        int(results.present.sum()) * len(analysis.design.methods),
+        int(results.present.sum()) * len(analysis.spec.methods),
         results.reasons().total(),
     )
     notes = [f"{fits:,} fits, of which {invalid:,} are invalid.", closing]

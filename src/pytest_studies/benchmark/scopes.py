@@ -8,39 +8,37 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_studies.benchmark.design import Cell, Design, Method, Metric, canonical, numbered
+from pytest_studies.benchmark.spec import Contender, Metric, Origin, Spec, canonical, numbered
 
 ALL = "__all_estimators__"
 
 
-def _groups(design: Design, key: Any) -> dict[str, list[int]]:
+def _groups(spec: Spec, key: Any) -> dict[str, list[int]]:
     """The positions of the estimators that are no class scores, grouped, in order of label."""
     groups = defaultdict(list)
-    for index, method in sorted(enumerate(design.methods), key=lambda each: each[1].label):
-        if not design.estimand(method.target).is_class:
+    for index, method in sorted(enumerate(spec.methods), key=lambda each: each[1].label):
+        if not spec.estimand(method.target).is_class:
             groups[key(method)].append(index)
     return groups
 
 
-def subjects(design: Design, metric: Metric) -> dict[str, list[Any]]:
+def subjects(spec: Spec, metric: Metric) -> dict[str, list[Any]]:
     """Each row's estimator name, with the estimators (or pairs of them) that it reads."""
-    methods, kind = design.methods, metric.kind
+    methods, kind = spec.methods, metric.kind
     if kind.scope == "variants":
         return {
-            name: group
-            for name, group in _groups(design, lambda m: m.name).items()
-            if len(group) > 1
+            name: group for name, group in _groups(spec, lambda m: m.name).items() if len(group) > 1
         }
     if kind.scope != "estimators":
         wanted = {True} if kind.aggregate == "class" else {False, kind.scores}
         return {
             m.label: [i]
             for i, m in enumerate(methods)
-            if design.estimand(m.target).is_class in wanted
+            if spec.estimand(m.target).is_class in wanted
         }
     scales = {
         s: group
-        for s, group in _groups(design, lambda m: design.scale_of(m.target)).items()
+        for s, group in _groups(spec, lambda m: spec.scale_of(m.target)).items()
         if len(group) > 1
     }
     largest = max(sorted(scales), key=lambda scale: len(scales[scale]), default="")
@@ -61,7 +59,7 @@ def subjects(design: Design, metric: Metric) -> dict[str, list[Any]]:
     return dict(found)
 
 
-def partners(design: Design, metric: Metric) -> dict[int, int]:
+def partners(spec: Spec, metric: Metric) -> dict[int, int]:
     """The conditions that a metric describes, each with the one that it is measured against."""
     scope, options, found = metric.kind.scope, metric.options, {}
 
@@ -73,27 +71,27 @@ def partners(design: Design, metric: Metric) -> dict[int, int]:
         )
 
     oracles = sorted(
-        (o for o in design.corrections if fits(o, "oracle")), key=lambda o: (o.name, o.severity)
+        (o for o in spec.corrections if fits(o, "oracle")), key=lambda o: (o.name, o.severity)
     )
-    for v, each in enumerate(design.conditions):
+    for v, each in enumerate(spec.conditions):
         if metric.name == "oracle_gap":
             if oracles and each.correction and fits(each.correction, "empirical"):
-                found[v] = design.index(each.contamination, oracles[0])
+                found[v] = spec.index(each.contamination, oracles[0])
         elif scope == "stress" and each.contamination:
-            found[v] = design.index(None, each.correction)
+            found[v] = spec.index(None, each.correction)
         elif scope == "correction" and each.correction:
-            found[v] = design.index(each.contamination, None)
+            found[v] = spec.index(each.contamination, None)
         elif scope not in ("stress", "correction"):
             found[v] = v
     return found
 
 
-def exceedance(design: Design, metric: Metric, method: Method) -> tuple[float, float] | None:
+def exceedance(spec: Spec, metric: Metric, method: Contender) -> tuple[float, float] | None:
     """The `threshold` and the `null_max` of a false-positive metric, on an estimator's scale."""
-    scale = design.scale_of(method.target)
-    slope, offset = design.conversion(scale, method.target)
+    scale = spec.scale_of(method.target)
+    slope, offset = spec.conversion(scale, method.target)
     defaults: list[Any] = [
-        slope * each + offset for each in design.estimand(scale).exceedance or ()
+        slope * each + offset for each in spec.estimand(scale).exceedance or ()
     ] or [
         None,
         None,
@@ -109,18 +107,18 @@ def exceedance(design: Design, metric: Metric, method: Method) -> tuple[float, f
     )
 
 
-def _is_scored(design: Design, metric: Metric, cell: Cell, method: Method) -> bool:
+def _is_scored(spec: Spec, metric: Metric, cell: Origin, method: Contender) -> bool:
     if not metric.kind.truth or cell.truths is None:
         return True
     if method.target not in cell.truths or "null_max" not in metric.kind.options:
         return method.target in cell.truths
-    limits = exceedance(design, metric, method)
+    limits = exceedance(spec, metric, method)
     return limits is not None and cell.truths[method.target] <= limits[1]
 
 
-def metric_named(design: Design, label: str, level: float) -> Metric:
+def metric_named(spec: Spec, label: str, level: float) -> Metric:
     return next(
-        each for each in design.metrics if each.label == label and each.nominal in (None, level)
+        each for each in spec.metrics if each.label == label and each.nominal in (None, level)
     )
 
 
@@ -142,16 +140,16 @@ def _matches(stratum: dict[str, Any], where: dict[str, Any]) -> bool:
     )
 
 
-def gate_targets(design: Design, gate: dict[str, Any]) -> Iterator[Target]:
-    metric = metric_named(design, gate["metric"], gate["level"])
+def gate_targets(spec: Spec, gate: dict[str, Any]) -> Iterator[Target]:
+    metric = metric_named(spec, gate["metric"], gate["level"])
     matched = [
         (g, v)
-        for (g, cell), v in itertools.product(enumerate(design.cells), partners(design, metric))
-        if design.records(cell, design.conditions[v])
+        for (g, cell), v in itertools.product(enumerate(spec.cells), partners(spec, metric))
+        if spec.records(cell, spec.conditions[v])
         and (cell.interval_replicates or not metric.kind.interval)
-        and _matches(design.stratum(cell, design.conditions[v]), gate["where"])
+        and _matches(spec.stratum(cell, spec.conditions[v]), gate["where"])
     ]
-    for subject, members in subjects(design, metric).items():
+    for subject, members in subjects(spec, metric).items():
         if gate["estimators"] is not None and not {subject, subject.partition("::")[0]} & set(
             gate["estimators"]
         ):
@@ -161,20 +159,18 @@ def gate_targets(design: Design, gate: dict[str, Any]) -> Iterator[Target]:
             places = [
                 at
                 for at in matched
-                if _is_scored(design, metric, design.cells[at[0]], design.methods[members[0]])
+                if _is_scored(spec, metric, spec.cells[at[0]], spec.methods[members[0]])
             ]
         prefix = f"{gate['name']}-{subject}"
         if gate["scope"] == "cell" and metric.kind.aggregate != "class":
-            yield from (
-                Target(f"{prefix}-{design.place(*at)}", gate, subject, [at]) for at in places
-            )
+            yield from (Target(f"{prefix}-{spec.place(*at)}", gate, subject, [at]) for at in places)
         elif places:
             yield Target(f"{prefix}-global", gate, subject, places)
 
 
-def all_targets(design: Design) -> dict[str, Target]:
+def all_targets(spec: Spec) -> dict[str, Target]:
     """Every gate's targets, by their item names."""
-    targets = [target for gate in design.gates for target in gate_targets(design, gate)]
+    targets = [target for gate in spec.gates for target in gate_targets(spec, gate)]
     return {
         f"gate[{name}]": t
         for name, t in zip(numbered(t.name for t in targets), targets, strict=True)

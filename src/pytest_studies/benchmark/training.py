@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.benchmark import draws, functions, records
-from pytest_studies.benchmark.design import Design, Method
+from pytest_studies.benchmark.spec import Contender, Spec
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime import seeds, usercode
 from pytest_studies.runtime.beacon import Beacon
@@ -19,17 +19,17 @@ _MARK = "pytest-studies model 1"
 Examples = list[tuple[np.ndarray, float]]
 
 
-def _examples(settings: dict[str, Any], method: Method) -> tuple[Examples, Examples]:
+def _examples(settings: dict[str, Any], method: Contender) -> tuple[Examples, Examples]:
     """The training and the validation examples. A parent stays with its descendants."""
-    design = Design.of(settings["design"])
-    parents = [(cell, replicate) for cell in design.cells for replicate in range(cell.replicates)]
+    spec = Spec.of(settings["design"])
+    parents = [(cell, replicate) for cell in spec.cells for replicate in range(cell.replicates)]
     # In the order of their seeds, so that the YAML's order changes neither split nor model.
-    parents.sort(key=lambda each: seeds.seed(design.seed, "split", *design.seed_labels(*each)))
+    parents.sort(key=lambda each: seeds.seed(spec.seed, "split", *spec.seed_labels(*each)))
     held_out = min(round(settings["validation_fraction"] * len(parents)), len(parents) - 1)
     training: Examples = []
     validation: Examples = []
     for index, (cell, replicate) in enumerate(parents):
-        family, truths = records.family(design, cell, replicate, index)
+        family, truths = records.family(spec, cell, replicate, index)
         if method.returns not in truths:
             raise StudyError(f"ml_training.source: {cell.name} has no truth of {method.returns}")
         kept = sorted(
@@ -41,7 +41,7 @@ def _examples(settings: dict[str, Any], method: Method) -> tuple[Examples, Examp
     return training, validation
 
 
-def _saved(method: Method) -> bytes:
+def _saved(method: Contender) -> bytes:
     path = Path(method.settings["model_path"])
     try:
         model = pickle.loads(content := path.read_bytes())

@@ -11,9 +11,9 @@ import numpy as np
 
 from pytest_studies.benchmark import contract, raw_tables
 from pytest_studies.benchmark.analysis import Analysis
-from pytest_studies.benchmark.design import Design
 from pytest_studies.benchmark.metric_tables import MetricTables
-from pytest_studies.benchmark.results import Results
+from pytest_studies.benchmark.results import Fits
+from pytest_studies.benchmark.spec import Spec
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.evidence import cells, manifest
 
@@ -24,27 +24,27 @@ class Stored:
 
     folder: Path
     manifest: manifest.Manifest
-    design: Design
+    spec: Spec
 
     @classmethod
     def open(cls, folder: Path, *, older: bool = False) -> Stored:
         recorded = manifest.read(folder, "benchmark", older=older)
-        design = Design.of(recorded["design"])
-        if missing := [name for name in contract.required(design) if not (folder / name).is_file()]:
+        spec = Spec.of(recorded["design"])
+        if missing := [name for name in contract.required(spec) if not (folder / name).is_file()]:
             raise StudyError(
                 f"{listed(missing)} in {manifest.shown(folder)} went missing after the run"
             )
         manifest.verify(folder, recorded["sha256"])
-        for name in contract.COLUMNS.keys() & contract.required(design):
+        for name in contract.COLUMNS.keys() & contract.required(spec):
             next(contract.read(folder, name), None)
         manifest.verify(
             folder, {row["path"]: row["hash"] for row in contract.read(folder, contract.INDEXES[0])}
         )
-        return cls(folder, recorded, design)
+        return cls(folder, recorded, spec)
 
     @cached_property
-    def results(self) -> Results:
-        return raw_tables.read_results(self.folder, self.design)
+    def results(self) -> Fits:
+        return raw_tables.read_results(self.folder, self.spec)
 
     @cached_property
     def analysis(self) -> Analysis:

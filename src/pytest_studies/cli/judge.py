@@ -82,7 +82,7 @@ def _read_keys(texts: Iterable[str]) -> dict[str, Any]:
 
 def run(given: argparse.Namespace) -> int:
     from pytest_studies.report import diagnosis, terminal
-    from pytest_studies.study import judging, published
+    from pytest_studies.study import foreign, published
 
     for path in filter(None, (given.file, given.properties)):
         is_rows = path.name.endswith("replicates.csv.gz")
@@ -93,7 +93,7 @@ def run(given: argparse.Namespace) -> int:
         ):
             raise StudyError(f"--out {given.out} would write over {path}: choose another folder")
     bounds = _pairs("efficiency-bound", given.efficiency_bound)
-    judged = judging.judge(
+    judged = foreign.judge(
         given.file,
         subject=given.subject,
         references=given.reference,

@@ -82,7 +82,7 @@ def _crosscheck(folder: Path, recorded: manifest.Manifest, out: Path) -> tuple[s
 
 
 def run(given: argparse.Namespace) -> int:
-    from pytest_studies.benchmark.design import numbered
+    from pytest_studies.benchmark.spec import numbered
     from pytest_studies.study import documents, published
 
     folders, found = finding.evidence(given.paths or [Path()], given.study)

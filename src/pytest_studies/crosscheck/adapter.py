@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 
 from pytest_studies.crosscheck import frames, readings, returned
-from pytest_studies.crosscheck.answers import Answer, Table
+from pytest_studies.crosscheck.answers import Returned, Table
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence.reader import ReadOptions
+from pytest_studies.readers.table import ReadOptions
 from pytest_studies.runtime import usercode
 from pytest_studies.runtime.beacon import IDLE, Beacon
 from pytest_studies.runtime.messages import Messages
@@ -68,7 +68,7 @@ class _Adapter:
             )
         return frame
 
-    def answer(self, frame: pd.DataFrame, seed: int | None) -> Answer:
+    def answer(self, frame: pd.DataFrame, seed: int | None) -> Returned:
         value = self._call("run", frame, seed)
         try:
             return returned.answer_of(value)
@@ -77,7 +77,7 @@ class _Adapter:
 
     def first_run(
         self, raw: pd.DataFrame, seed: int | None
-    ) -> tuple[dict[str, str], pd.DataFrame, Answer]:
+    ) -> tuple[dict[str, str], pd.DataFrame, Returned]:
         """The headers that had to change their letter case, the analysed table, and the answer.
 
         A header changes when the analysis fails for want of a name that it is but for case.
@@ -109,10 +109,10 @@ def _loaded(module: str, beacon: Beacon) -> _Adapter:
 
 def attempts(
     module: str, seed: int | None, beacon: Beacon
-) -> Callable[[pd.DataFrame], Answer | None]:
+) -> Callable[[pd.DataFrame], Returned | None]:
     """A function that gives the answer on a table, or None if the analysis fails on it."""
 
-    def attempt(raw: pd.DataFrame) -> Answer | None:
+    def attempt(raw: pd.DataFrame) -> Returned | None:
         # Loaded anew, so that each reading meets the module as the real run will.
         with contextlib.suppress(StudyError), Messages().collecting():
             return _loaded(module, beacon).first_run(raw, seed)[2]

@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_studies.crosscheck.project import Config, PerKey, Tolerance
+from pytest_studies.crosscheck.project import PerKey, ProjectFile, Tolerance
 
 _SMALL = 1e-6
 
@@ -25,7 +25,7 @@ def are_whole(a: float, b: float) -> bool:
 
 
 @dataclass(frozen=True)
-class Rule:
+class Allowance:
     """One statistic's tolerance."""
 
     atol: float
@@ -40,7 +40,7 @@ class Rule:
     advisory: bool
 
     @classmethod
-    def of(cls, stat: str, config: Config) -> Rule:
+    def of(cls, stat: str, config: ProjectFile) -> Allowance:
         tolerance, own = config.tolerance, config.tolerance.per_key.get(stat) or PerKey()
         kind = config.checks[stat].kind if stat in config.checks else None
         lifted = own.atol is not None or kind == "residual_sum"
@@ -82,7 +82,7 @@ def is_loosened(tolerance: Tolerance) -> bool:
 
 
 def other_spread(
-    ours: Sequence[float], theirs: Sequence[float], rule: Rule, z: float
+    ours: Sequence[float], theirs: Sequence[float], rule: Allowance, z: float
 ) -> str | None:
     """Why two sets of draws have not the same spread, or None if they may.
 

@@ -37,7 +37,7 @@ def name_of(key: str, part: str, term: str | None = None) -> str:
 
 
 @dataclass
-class Answer:
+class Returned:
     numbers: dict[str, float] = field(default_factory=dict)
     models: dict[str, Model] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)

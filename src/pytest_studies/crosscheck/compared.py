@@ -8,22 +8,22 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from pytest_studies.crosscheck import agreement, hints, models, tables
-from pytest_studies.crosscheck.agreement import Rule
-from pytest_studies.crosscheck.answers import TABLE, Answer, Model, Table, name_of
-from pytest_studies.crosscheck.declared import Observed
+from pytest_studies.crosscheck.agreement import Allowance
+from pytest_studies.crosscheck.answers import TABLE, Model, Returned, Table, name_of
+from pytest_studies.crosscheck.declared import Checked
 from pytest_studies.crosscheck.findings import (
     FAIL,
     INFO,
     ON_THE_SCALE_OF_SES,
     PASS,
-    Finding,
-    Row,
+    CheckResult,
+    Compared,
     shown,
     status_of,
 )
 
 
-def reproducibility(seen: Observed, repeats: Mapping[str, Answer]) -> Iterator[Finding]:
+def reproducibility(seen: Checked, repeats: Mapping[str, Returned]) -> Iterator[CheckResult]:
     """Each statistic and table of the first run, against the runs that `repeats` names."""
     first, tolerance = seen.statistics, seen.config.reproducibility
     runs = {label: answer.statistics() for label, answer in repeats.items()}
@@ -32,8 +32,8 @@ def reproducibility(seen: Observed, repeats: Mapping[str, Answer]) -> Iterator[F
     def agrees(a: float, b: float) -> bool:
         return agreement.close(a, b, tolerance.atol, tolerance.rtol)
 
-    def finding(name: str, holds: bool, detail: str) -> Finding:
-        return Finding(
+    def finding(name: str, holds: bool, detail: str) -> CheckResult:
+        return CheckResult(
             f"repro:{name}", f"{name} is the same when run again", status_of(holds), detail
         )
 
@@ -64,14 +64,14 @@ class Triangulation:
     """Python's answers against R's. The first of each side is that of the first seed."""
 
     def __init__(
-        self, seen: Observed, r_runs: Sequence[Answer], analysed: Callable[[], Table]
+        self, seen: Checked, r_runs: Sequence[Returned], analysed: Callable[[], Table]
     ) -> None:
         self._seen, self._r, self._analysed = seen, r_runs[0], analysed
         python_runs = [seen.answer, *seen.analysis["further"]]
         self._runs = [models.aligned(*pair) for pair in zip(python_runs, r_runs, strict=True)]
 
     @cached_property
-    def results(self) -> list[tuple[Finding, Row]]:
+    def results(self) -> list[tuple[CheckResult, Compared]]:
         """Of each table and each statistic of either side."""
         first = self._runs[0]
         return [*self._tables, *map(self._of_statistic, sorted({*first.python, *first.r}))]
@@ -81,19 +81,21 @@ class Triangulation:
         return sum(finding.status == FAIL for finding, _ in self.results)
 
     @cached_property
-    def _tables(self) -> list[tuple[Finding, Row]]:
+    def _tables(self) -> list[tuple[CheckResult, Compared]]:
         return list(map(self._of_table, sorted({*self._seen.answer.tables, *self._r.tables})))
 
-    def _of_table(self, key: str) -> tuple[Finding, Row]:
+    def _of_table(self, key: str) -> tuple[CheckResult, Compared]:
         """One that only R gives is the table that R prepared, and is held against Python's."""
         name, ours, theirs = (
             key or TABLE,
             self._seen.answer.tables.get(key),
             self._r.tables.get(key),
         )
-        rule, note = Rule.of(name, self._seen.config), ""
+        rule, note = Allowance.of(name, self._seen.config), ""
         if theirs is None:
-            return _result(Row(name, None, None, None, False, "the table is missing in R"), FAIL)
+            return _result(
+                Compared(name, None, None, None, False, "the table is missing in R"), FAIL
+            )
 
         def agrees(a: float, b: float) -> bool:
             return not rule.mismatch(*(map(abs, (a, b)) if rule.sizes_only else (a, b)))
@@ -106,21 +108,21 @@ class Triangulation:
         note = ". ".join([f"rows, compared in {len(parting.names)} columns{note}", *faults])
         python, r = map(len, parting.rows)
         if not (faults or python):
-            return _result(Row(name, 0, 0, 0, True, "both tables are empty"), INFO)
-        row = Row(name, python, r, abs(python - r), not faults, note)
+            return _result(Compared(name, 0, 0, 0, True, "both tables are empty"), INFO)
+        row = Compared(name, python, r, abs(python - r), not faults, note)
         return _result(row, PASS if row.match else INFO if rule.advisory else FAIL)
 
-    def _of_statistic(self, stat: str) -> tuple[Finding, Row]:
-        rule, cause = Rule.of(stat, self._seen.config), self._runs[0].causes.get(stat)
+    def _of_statistic(self, stat: str) -> tuple[CheckResult, Compared]:
+        rule, cause = Allowance.of(stat, self._seen.config), self._runs[0].causes.get(stat)
         runs = self._runs if stat in self._seen.config.stochastic.stats else self._runs[:1]
         ours, theirs = [run.python.get(stat) for run in runs], [run.r.get(stat) for run in runs]
         if None in ours or None in theirs:
             note = f"missing in {'Python' if None in ours else 'R'}" + f": {cause}" * bool(cause)
-            return _result(Row(stat, ours[0], theirs[0], None, False, note), FAIL)
+            return _result(Compared(stat, ours[0], theirs[0], None, False, note), FAIL)
         row = self._row(stat, rule, ours, theirs)  # type: ignore[arg-type]
         return _result(row, PASS if row.match else INFO if rule.advisory else FAIL)
 
-    def _row(self, stat: str, rule: Rule, ours: list[float], theirs: list[float]) -> Row:
+    def _row(self, stat: str, rule: Allowance, ours: list[float], theirs: list[float]) -> Compared:
         python, r, notes = ours[0], theirs[0], ["sizes compared"] * rule.sizes_only
         if rule.sizes_only:
             ours, theirs = list(map(abs, ours)), list(map(abs, theirs))
@@ -143,9 +145,9 @@ class Triangulation:
         ]
         if mismatch:
             notes.append(f"{'advisory: ' * rule.advisory}{mismatch}{self._explained(stat, a, b)}")
-        return Row(stat, python, r, abs(a - b), not mismatch, "; ".join(notes))
+        return Compared(stat, python, r, abs(a - b), not mismatch, "; ".join(notes))
 
-    def _mismatch(self, stat: str, rule: Rule, a: float, b: float) -> str | None:
+    def _mismatch(self, stat: str, rule: Allowance, a: float, b: float) -> str | None:
         if (bound := self._runs[0].bounds.get(stat)) is None or not rule.exact or math.isnan(a - b):
             return None if self._seen.both_are_noise(stat, a, b) else rule.mismatch(a, b)
         if agreement.close(a, b, bound, 1e-12) or (rule.declared and not rule.mismatch(a, b)):
@@ -198,7 +200,7 @@ class Triangulation:
         )
 
 
-def _result(row: Row, status: str) -> tuple[Finding, Row]:
+def _result(row: Compared, status: str) -> tuple[CheckResult, Compared]:
     detail = f"Python {shown(row.python)}, R {shown(row.r)}" + f": {row.note}" * bool(row.note)
     name, description = f"triangulate:{row.stat}", f"Python and R agree on {row.stat}"
-    return Finding(name, description, status, detail, status == INFO), row
+    return CheckResult(name, description, status, detail, status == INFO), row

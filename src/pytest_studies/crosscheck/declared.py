@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import Any
 
 from pytest_studies.crosscheck import agreement, hints
-from pytest_studies.crosscheck.answers import Answer
-from pytest_studies.crosscheck.findings import FAIL, INFO, Finding, shown, status_of
+from pytest_studies.crosscheck.answers import Returned
+from pytest_studies.crosscheck.findings import FAIL, INFO, CheckResult, shown, status_of
 from pytest_studies.crosscheck.project import (
     UNIT_KINDS,
-    Config,
     Consistency,
     Group,
+    ProjectFile,
     Spot,
     Transform,
 )
@@ -25,15 +25,15 @@ Outcome = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
-class Observed:
+class Checked:
     """What the fit process found: of the raw table, and of the analysed one and its statistics."""
 
-    config: Config
+    config: ProjectFile
     intake: dict[str, Any]
     analysis: dict[str, Any]
 
     @property
-    def answer(self) -> Answer:
+    def answer(self) -> Returned:
         return self.analysis["runs"][0]
 
     @cached_property
@@ -74,21 +74,21 @@ class Observed:
         rows = dict.fromkeys([analysed, raw, *(int(n) for n in counts if n.is_integer())])
         return hints.Sizes(rows, {raw - analysed, *self.intake["missing"].values()})
 
-    def check(self, name: str, entry: Any) -> Finding:
+    def check(self, name: str, entry: Any) -> CheckResult:
         try:
             if isinstance(entry, tuple):
                 description, status, detail = self._consistency(*entry)
                 missed = status == INFO and entry[1].expected_sign != "any"
-                return Finding(
+                return CheckResult(
                     name, description, status, detail, missed and entry[1].severity == "warn"
                 )
             if isinstance(entry, Transform):
-                return Finding(name, *self._transform(entry))
-            return Finding(
+                return CheckResult(name, *self._transform(entry))
+            return CheckResult(
                 name, *(self._group(entry) if isinstance(entry, Group) else self._spot(entry))
             )
         except StudyError as error:
-            return Finding(name, "The check has what it needs", FAIL, str(error))
+            return CheckResult(name, "The check has what it needs", FAIL, str(error))
 
     def _transform(self, check: Transform) -> Outcome:
         if check.kind == "no_duplicate_rows":
@@ -177,7 +177,9 @@ class Observed:
         recomputed = _fact(self.intake["spots"][self.config.spot_checks.index(check)])
         rows = f" where {check.where.column} = {check.where.equals}" if check.where else ""
         detail = f"reported {shown(reported)}, recomputed {shown(recomputed)}"
-        if mismatch := agreement.Rule.of(check.stat, self.config).mismatch(reported, recomputed):
+        if mismatch := agreement.Allowance.of(check.stat, self.config).mismatch(
+            reported, recomputed
+        ):
             sizes = self.sizes(check.stat) if check.op == "std" else hints.Sizes()
             detail += f": {mismatch}{hints.hint(reported, recomputed, sizes)}"
         return (

@@ -38,7 +38,7 @@ def shown(value: float | None) -> str:
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     name: str
     description: str
     status: str
@@ -52,7 +52,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Row:
+class Compared:
     """One statistic on the two sides."""
 
     stat: str
@@ -69,8 +69,8 @@ class Verification:
 
     seed: int | None
     phases: str
-    findings: list[Finding] = field(default_factory=list)
-    comparison: list[Row] = field(default_factory=list)
+    findings: list[CheckResult] = field(default_factory=list)
+    comparison: list[Compared] = field(default_factory=list)
     #: The steps that finished, of `config:valid`, `run:python` and the like.
     finished: list[str] = field(default_factory=list)
     statistics: list[str] = field(default_factory=list)
@@ -82,7 +82,7 @@ class Verification:
     #: What makes the run partial: a skipped phase, R skipped, or another seed.
     departures: list[str] = field(default_factory=list)
 
-    def having(self, status: str, phases: str = "012345") -> list[Finding]:
+    def having(self, status: str, phases: str = "012345") -> list[CheckResult]:
         return [each for each in self.findings if each.status == status and each.phase in phases]
 
     @property

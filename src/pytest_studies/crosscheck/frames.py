@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from pytest_studies.crosscheck.readings import Reading
+from pytest_studies.crosscheck.readings import Interpretation
 from pytest_studies.errors import StudyError, listed, nearest
 from pytest_studies.runtime.beacon import Beacon
 
@@ -15,7 +15,7 @@ _SHOWN, _MOST_DESCRIBED = 10, 200
 _OPERATIONS = ("count", "mean", "std", "min", "25%", "50%", "75%", "max")
 
 
-def described(reading: Reading, spots: list[dict[str, Any]]) -> dict[str, Any]:
+def described(reading: Interpretation, spots: list[dict[str, Any]]) -> dict[str, Any]:
     """The facts of a reading. Its tables come as bytes, to be handed on."""
     table, frame = reading.table, reading.table.frame
     gaps = frame.isna().sum()

@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_studies.crosscheck import agreement
 from pytest_studies.crosscheck.findings import FAIL, INFO, ON_THE_SCALE_OF_SES, PASS, Verification
-from pytest_studies.crosscheck.project import Config, Project
+from pytest_studies.crosscheck.project import Project, ProjectFile
 
 
 def _names(names: Iterable[str]) -> str:
@@ -46,7 +46,9 @@ def _tally(found: Verification, prefix: str) -> tuple[int, int]:
     return own.count(PASS), len(own)
 
 
-def _what_ran(config: Config, found: Verification, runtime: Mapping[str, Any]) -> Iterator[str]:
+def _what_ran(
+    config: ProjectFile, found: Verification, runtime: Mapping[str, Any]
+) -> Iterator[str]:
     if repairs := found.intake.get("repairs"):
         shared = ", so both sides shared one reading of it, which was not checked independently"
         yield f"The data file needed repairs ({'; '.join(repairs)}){shared * found.r_read_a_copy}."
@@ -83,9 +85,9 @@ def _what_ran(config: Config, found: Verification, runtime: Mapping[str, Any]) -
     )
 
 
-def _comparison(config: Config, found: Verification) -> Iterator[str]:
+def _comparison(config: ProjectFile, found: Verification) -> Iterator[str]:
     tolerance, loose = config.tolerance, agreement.is_loosened(config.tolerance)
-    rules = {row.stat: agreement.Rule.of(row.stat, config) for row in found.comparison}
+    rules = {row.stat: agreement.Allowance.of(row.stat, config) for row in found.comparison}
     yield (
         f"{sum(row.match for row in found.comparison)} of {len(rules)} statistics agreed with an "
         f"implementation in R {found.r_version}, under "

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, field, replace
 
 from pytest_studies.crosscheck import terms
-from pytest_studies.crosscheck.answers import PRECISION, Answer, Model, name_of
+from pytest_studies.crosscheck.answers import PRECISION, Model, Returned, name_of
 
 
 @dataclass
@@ -21,13 +21,13 @@ class Aligned:
     causes: dict[str, str] = field(default_factory=dict)
 
 
-def aligned(python: Answer, r: Answer) -> Aligned:
+def aligned(python: Returned, r: Returned) -> Aligned:
     found, ours, theirs = Aligned({}, {}), dict(python.models), dict(r.models)
     for key in python.models.keys() & r.models.keys():
         ours[key], theirs[key], cause = _in_common(python.models[key], r.models[key])
         found.bounds |= _bounds(key, ours[key], theirs[key])
         for side in (ours, theirs) if cause else ():
-            found.causes |= dict.fromkeys(Answer(models={key: side[key]}).statistics(), cause)
+            found.causes |= dict.fromkeys(Returned(models={key: side[key]}).statistics(), cause)
     found.python = replace(python, models=ours).statistics()
     found.r = replace(r, models=theirs).statistics()
     return found

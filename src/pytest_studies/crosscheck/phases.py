@@ -10,17 +10,17 @@ from typing import Any
 
 from pytest_studies.crosscheck import compared
 from pytest_studies.crosscheck.answers import Table
-from pytest_studies.crosscheck.declared import Observed
+from pytest_studies.crosscheck.declared import Checked
 from pytest_studies.crosscheck.findings import (
     FAIL,
     INFO,
     PASS,
     PHASES,
-    Finding,
+    CheckResult,
     Verification,
     phase_of,
 )
-from pytest_studies.crosscheck.project import Config, Project
+from pytest_studies.crosscheck.project import Project, ProjectFile
 from pytest_studies.errors import StudyError, nearest
 from pytest_studies.runtime.beacon import IDLE
 from pytest_studies.runtime.options import Options
@@ -48,7 +48,9 @@ def verify(
     if options.seed is not None:
         found.departures.append(f"the seed was set to {options.seed} on the command line")
     if config is None:
-        found.findings.append(Finding("config:valid", _STEPS["config:valid"], FAIL, project.error))
+        found.findings.append(
+            CheckResult("config:valid", _STEPS["config:valid"], FAIL, project.error)
+        )
         return found
     if options.skip_r and config.r.script:
         found.departures.append("R was skipped")
@@ -62,7 +64,7 @@ class _Run:
     def __init__(
         self,
         project: Project,
-        config: Config,
+        config: ProjectFile,
         options: Options,
         found: Verification,
         process: FitProcess,
@@ -88,7 +90,7 @@ class _Run:
         self, name: str, status: str, detail: str, description: str = "", doubtful: bool = False
     ) -> None:
         self.found.findings.append(
-            Finding(name, description or _STEPS[name], status, detail, doubtful)
+            CheckResult(name, description or _STEPS[name], status, detail, doubtful)
         )
 
     def _call(self, process: FitProcess, handler: str, request: dict[str, Any]) -> Any:
@@ -165,7 +167,7 @@ class _Run:
             "duplicates": any(each.kind == "no_duplicate_rows" for each in config.transform_checks),
         }
         analysis = self._step("run:python", lambda: self._analyse(self.process, **asked))
-        seen = Observed(config, intake, analysis) if analysis else None
+        seen = Checked(config, intake, analysis) if analysis else None
         if seen:
             found.messages += analysis["messages"]
             found.statistics = [*seen.statistics, *seen.answer.tables]
@@ -184,7 +186,7 @@ class _Run:
             ]
             self._close([*found.statistics, *(row.stat for row in found.comparison)])
 
-    def _declared(self, seen: Observed) -> None:
+    def _declared(self, seen: Checked) -> None:
         if "2" in self.phases and seen.analysis["prepared"]:
             shapes = "{} x {} before, and {} x {} after".format(
                 *seen.intake["shape"], *seen.analysis["shape"]
@@ -196,7 +198,7 @@ class _Run:
             if phase_of(name) in self.phases:
                 self.found.findings.append(seen.check(name, entry))
 
-    def _reproducibility(self, seen: Observed) -> None:
+    def _reproducibility(self, seen: Checked) -> None:
         repeats = {"the second run in the same process": seen.analysis["runs"][1]}
         if self.config.reproducibility.fresh_process:
             again = self._step(
@@ -207,7 +209,7 @@ class _Run:
             repeats["a fresh process"] = again["runs"][0]
         self.found.findings += compared.reproducibility(seen, repeats)
 
-    def _readings_for_r(self, seen: Observed | None) -> Iterator[dict[str, Any] | None]:
+    def _readings_for_r(self, seen: Checked | None) -> Iterator[dict[str, Any] | None]:
         """Each reading that gives Python's answer, as what to copy; None for the file itself."""
         intake = self.found.intake
         if intake["repairs"] or (seen and seen.analysis["respelled"]):
@@ -216,7 +218,7 @@ class _Run:
         if intake["iso"]:
             yield intake["iso"]
 
-    def _r(self, reading: dict[str, Any] | None, seen: Observed | None) -> dict[str, Any]:
+    def _r(self, reading: dict[str, Any] | None, seen: Checked | None) -> dict[str, Any]:
         original = self._path(self.config.data)
         text_columns = self.found.intake["text_columns"] if reading else []
         if reading:
@@ -232,7 +234,7 @@ class _Run:
         }
         return self._call(self.process, "rscript:run", request)
 
-    def _analysed_table(self, seen: Observed | None) -> Table:
+    def _analysed_table(self, seen: Checked | None) -> Table:
         request = {
             "raw": self.found.intake["raw"],
             "module": self._path(self.config.python.module),
@@ -241,7 +243,7 @@ class _Run:
         }
         return self._call(self.process, "adapter:analysed_table", request)
 
-    def _triangulate(self, seen: Observed | None) -> None:
+    def _triangulate(self, seen: Checked | None) -> None:
         """The script may be written for a plain file or for the user's own, so each is tried."""
         analysed = functools.cache(lambda: self._analysed_table(seen))
         found, errors, attempts = self.found, [], []
@@ -285,19 +287,21 @@ class _Run:
                 )
 
 
-def _intake_findings(intake: dict[str, Any], file: str) -> Iterator[Finding]:
-    yield Finding("intake:read", _STEPS["intake:read"], PASS, file)
+def _intake_findings(intake: dict[str, Any], file: str) -> Iterator[CheckResult]:
+    yield CheckResult("intake:read", _STEPS["intake:read"], PASS, file)
     for repair in intake["repairs"]:
-        yield Finding("intake:repair", "The file was not read just as it is", INFO, repair)
+        yield CheckResult("intake:repair", "The file was not read just as it is", INFO, repair)
     for doubt in intake["doubts"]:
-        yield Finding("intake:repair", "A repair changes the answer", INFO, doubt, doubtful=True)
+        yield CheckResult(
+            "intake:repair", "A repair changes the answer", INFO, doubt, doubtful=True
+        )
     for warning in intake["warnings"]:
-        yield Finding(
+        yield CheckResult(
             "intake:case", "Values that may be meant as one", INFO, warning, doubtful=True
         )
-    yield Finding(
+    yield CheckResult(
         "intake:shape", "Rows and columns", INFO, "{} rows, {} columns".format(*intake["shape"])
     )
     for name, title in (("dtypes", "The type of each column"), ("missing", "Missing cells")):
         detail = ", ".join(f"{column}: {value}" for column, value in intake[name].items())
-        yield Finding(f"intake:{name}", title, INFO, detail or "none")
+        yield CheckResult(f"intake:{name}", title, INFO, detail or "none")

@@ -12,9 +12,10 @@ from typing import Annotated, Any, ClassVar
 import pydantic
 
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import schema, sources, yamlfile
-from pytest_studies.evidence.schema import NonNegative, Number, Positive, Read, Schema, Text, word
-from pytest_studies.evidence.yamlfile import Problems, Section
+from pytest_studies.evidence import sources
+from pytest_studies.readers import schema, yamlfile
+from pytest_studies.readers.schema import NonNegative, Number, Positive, Read, Schema, Text, word
+from pytest_studies.readers.yamlfile import Problems, Section
 
 UNIT_KINDS = ("r_squared", "p_value", "proportion", "variance_explained")
 _MOST_SEEDS = 10_000
@@ -149,20 +150,20 @@ class Stochastic(Schema):
     z: Positive = 4
 
 
-class Python(Schema):
+class PythonSide(Schema):
     module: Text
 
 
-class R(Schema):
+class RSide(Schema):
     script: Text | None = None
 
 
-class Config(Schema):
+class ProjectFile(Schema):
     analysis_name: str | None = None
     seed: Annotated[int, pydantic.Field(gt=-(2**31), lt=2**31 - _MOST_SEEDS)] | None = None
     data: Text
-    python: Python
-    r: R = pydantic.Field(default_factory=R)
+    python: PythonSide
+    r: RSide = pydantic.Field(default_factory=RSide)
     allow_external_paths: bool = False
     transform_checks: list[Transform] = []
     checks: dict[str, Consistency] = {}
@@ -187,7 +188,7 @@ class Project:
     """A project file. If it is not valid, `config` is None and `error` says why."""
 
     path: Path
-    config: Config | None = None
+    config: ProjectFile | None = None
     error: str = ""
     #: The files that it names and that exist.
     named: list[Path] = field(default_factory=list)
@@ -257,7 +258,7 @@ def load(path: Path, seed: int | None = None) -> Project:
     project, problems = Project(path.parent.resolve() / path.name), Problems()
     try:
         section = yamlfile.load(path, problems)
-        config = schema.parse(Config, section, problems)
+        config = schema.parse(ProjectFile, section, problems)
         project.named = _paths(section, project.folder, problems)
         if config and config.stochastic.stats and config.seed is None and seed is None:
             problems.add("seed", "this key is required for stochastic statistics")

@@ -16,16 +16,16 @@ from pathlib import Path
 import pandas as pd
 
 from pytest_studies.crosscheck import agreement
-from pytest_studies.crosscheck.answers import TABLE, Answer
+from pytest_studies.crosscheck.answers import TABLE, Returned
 from pytest_studies.errors import StudyError, listed
-from pytest_studies.evidence.reader import ReadOptions, Table, dates, read_table
+from pytest_studies.readers.table import ReadOptions, Table, dates, read_table
 
 #: The answer on a table; None if the analysis fails on it.
-Attempt = Callable[[pd.DataFrame], Answer | None]
+Attempt = Callable[[pd.DataFrame], Returned | None]
 
 
 @dataclasses.dataclass
-class Reading:
+class Interpretation:
     table: Table
     #: The same with ISO dates, if that gives Python the same answer. R may need it.
     with_iso_dates: Table | None = None
@@ -33,9 +33,11 @@ class Reading:
     doubts: list[str] = dataclasses.field(default_factory=list)
 
 
-def settled(path: Path, options: ReadOptions, attempt: Attempt | None) -> Reading:
+def settled(path: Path, options: ReadOptions, attempt: Attempt | None) -> Interpretation:
     """Without an `attempt`, no analysis is to run, and dates stay as they are."""
-    reading = Reading(read_table(path, dataclasses.replace(options, dates=options.dates or "keep")))
+    reading = Interpretation(
+        read_table(path, dataclasses.replace(options, dates=options.dates or "keep"))
+    )
     if attempt is None:
         return reading
     if reading.table.dates and not options.dates:
@@ -46,7 +48,7 @@ def settled(path: Path, options: ReadOptions, attempt: Attempt | None) -> Readin
     return _against_plain(reading, path, attempt) if reading.table.repairs else reading
 
 
-def _moved(first: Answer, second: Answer) -> list[str]:
+def _moved(first: Returned, second: Returned) -> list[str]:
     """The names under which two answers differ."""
     ours, theirs = first.statistics(), second.statistics()
 
@@ -65,7 +67,9 @@ def _moved(first: Answer, second: Answer) -> list[str]:
     return [*(k for k in {**ours, **theirs} if not same(ours.get(k), theirs.get(k))), *tables]
 
 
-def _steadily_moved(answer: Answer, other: Answer, again: Callable[[], Answer | None]) -> list[str]:
+def _steadily_moved(
+    answer: Returned, other: Returned, again: Callable[[], Returned | None]
+) -> list[str]:
     """Less what moves from run to run on one reading, which is for phase 4 to report."""
     moved = _moved(answer, other)
     unsteady = _moved(answer, again() or answer) if moved else []
@@ -86,18 +90,18 @@ def _rewritings(saved: Table, options: ReadOptions) -> Iterator[Table]:
             yield dataclasses.replace(saved, frame=frame, repairs=repairs)
 
 
-def _of_dates(saved: Table, options: ReadOptions, attempt: Attempt) -> Reading:
+def _of_dates(saved: Table, options: ReadOptions, attempt: Attempt) -> Interpretation:
     as_saved, rewritings = attempt(saved.frame), list(_rewritings(saved, options))
     answers = [(each, answer) for each in rewritings if (answer := attempt(each.frame))]
     if as_saved is None:
         if not answers and rewritings:
-            return Reading(saved)
+            return Interpretation(saved)
         # Only a rewritten file runs, so there must be one way to rewrite it, or it must not matter.
         if not answers or any(_moved(answers[0][1], answer) for _, answer in answers):
             _require_one_reading(saved, options)
-        return Reading(answers[0][0])
+        return Interpretation(answers[0][0])
 
-    def moved(other: Answer | None) -> list[str]:
+    def moved(other: Returned | None) -> list[str]:
         return _steadily_moved(as_saved, other, lambda: attempt(saved.frame)) if other else []
 
     changes = [(answer, names) for _, answer in answers if (names := moved(answer))]
@@ -117,7 +121,7 @@ def _of_dates(saved: Table, options: ReadOptions, attempt: Attempt) -> Reading:
                     f"YYYY-MM-DD. If your code reads them as they are, set {options.key('dates')} "
                     "to keep. If it expects YYYY-MM-DD, set it to dmy or mdy"
                 )
-    return Reading(saved, answers[0][0] if answers and not changes else None)
+    return Interpretation(saved, answers[0][0] if answers and not changes else None)
 
 
 def _require_one_reading(saved: Table, options: ReadOptions) -> None:
@@ -126,7 +130,7 @@ def _require_one_reading(saved: Table, options: ReadOptions) -> None:
         dates.as_read(saved.frame[name], options, [])
 
 
-def _against_plain(reading: Reading, path: Path, attempt: Attempt) -> Reading:
+def _against_plain(reading: Interpretation, path: Path, attempt: Attempt) -> Interpretation:
     """Where pandas alone finds the same columns, the code may have been written for its reading."""
     plain, frame = None, reading.table.frame
     with contextlib.suppress(StudyError):
@@ -135,7 +139,7 @@ def _against_plain(reading: Reading, path: Path, attempt: Attempt) -> Reading:
         return reading
     repaired, as_saved = attempt(frame), attempt(plain.frame)
     if as_saved and not repaired:
-        return Reading(plain)
+        return Interpretation(plain)
     if (
         as_saved
         and repaired

@@ -17,7 +17,7 @@ from pytest_studies.crosscheck.findings import (
     INFO,
     PASS,
     PHASES,
-    Finding,
+    CheckResult,
     Verification,
     shown,
 )
@@ -95,7 +95,7 @@ def _comparison_markdown(project: Project, found: Verification) -> str:
     )
 
 
-def _checks(findings: Iterable[Finding]) -> list[Block]:
+def _checks(findings: Iterable[CheckResult]) -> list[Block]:
     rows = [(each.status, each.name, each.description, each.detail) for each in findings]
     return [Grid(["status", "check", "description", "detail"], rows)] if rows else []
 

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pytest_studies.crosscheck.answers import Answer, Model, Table
+from pytest_studies.crosscheck.answers import Model, Returned, Table
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime import coefficients
 
 _DIRECT = ("OLS", "WLS", "GLS")
 
 
-def answer_of(value: object) -> Answer:
+def answer_of(value: object) -> Returned:
     if isinstance(value, pd.DataFrame) or coefficients.is_of_statsmodels(value):
         value = {"": value}
     if not isinstance(value, Mapping | pd.Series) or not len(value):
@@ -27,7 +27,7 @@ def answer_of(value: object) -> Answer:
             "it must return a dict of name to number, a fitted statsmodels model or a DataFrame, "
             f"not {reprlib.repr(value)}"
         )
-    answer = Answer()
+    answer = Returned()
     for key, each in value.items():
         answer.require_new(name := str(key))
         if isinstance(each, pd.DataFrame):

@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from pytest_studies.crosscheck.answers import Answer, Model
+from pytest_studies.crosscheck.answers import Model, Returned
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime import messages, rbridge
 from pytest_studies.runtime.beacon import IDLE, Beacon
@@ -33,7 +33,7 @@ def _number(name: str, value: Any) -> float:
     return float(value)
 
 
-def _emitted(out: Path) -> Answer:
+def _emitted(out: Path) -> Returned:
     """A script may write this JSON itself. Only `cv_emit` writes models and tables in it."""
     try:
         text = out.read_bytes() if out.exists() else "{}"
@@ -42,7 +42,7 @@ def _emitted(out: Path) -> Answer:
         raise StudyError(f"its output is not valid JSON: {error}") from None
     if not isinstance(pairs, tuple) or not pairs:
         raise StudyError("it emitted nothing: end it with cv_emit(list(name = value), args$out)")
-    answer = Answer()
+    answer = Returned()
     for name, value in pairs:
         answer.require_new(name)
         match value:
@@ -59,7 +59,7 @@ def _emitted(out: Path) -> Answer:
 
 def _run_once(
     request: dict[str, Any], seed: int | None, said: messages.Messages
-) -> tuple[Answer, str]:
+) -> tuple[Returned, str]:
     """The answer, and R's version."""
     with tempfile.TemporaryDirectory() as scratch:
         out, status = Path(scratch, "out.json"), Path(scratch, "status")

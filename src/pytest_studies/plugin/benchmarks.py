@@ -31,14 +31,14 @@ class BenchmarkFile(Declaration, pytest.File):
         self.slug = self.benchmark.slug
         self.studies.register(self, self.benchmark.evidence)
         yield self.item("run", "study", self._run)
-        for name in () if self.benchmark.error else scopes.all_targets(self.benchmark.design):
+        for name in () if self.benchmark.error else scopes.all_targets(self.benchmark.spec):
             yield self.item(name, "study", partial(self._verdict, name))
         for name in ("files", "declaration", "verdicts", "probe"):
             yield self.item(f"evidence[{name}]", "fast", partial(self._evidence, name))
 
     def _files(self) -> tuple[list[Path], tuple[Path, ...]]:
         walk, r_files = self.benchmark.sources()
-        inputs = [(self.benchmark.folder / name).resolve() for name in self.benchmark.design.inputs]
+        inputs = [(self.benchmark.folder / name).resolve() for name in self.benchmark.spec.inputs]
         return [*walk.files, *r_files, *inputs], walk.roots
 
     def dependencies(self) -> Iterator[Path]:
@@ -69,12 +69,12 @@ class BenchmarkFile(Declaration, pytest.File):
     @property
     def _is_all_r(self) -> bool:
         """Whether `--study-skip-r` leaves no estimator, or no records."""
-        design = self.benchmark.design
+        spec = self.benchmark.spec
         makes_records = any(
-            part.r for part in declaration.parts_of(design) if part not in design.methods
+            part.r for part in declaration.parts_of(spec) if part not in spec.methods
         )
         return self.studies.options.skip_r and (
-            makes_records or all(each.r for each in design.methods)
+            makes_records or all(each.r for each in spec.methods)
         )
 
     def _run(self) -> None:

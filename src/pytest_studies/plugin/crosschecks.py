@@ -11,16 +11,16 @@ from typing import Any
 import pytest
 
 from pytest_studies.crosscheck import findings, project
-from pytest_studies.crosscheck.findings import FAIL, Finding
+from pytest_studies.crosscheck.findings import FAIL, CheckResult
 from pytest_studies.errors import StudyError
-from pytest_studies.plugin.nodes import Check, Declaration, red
+from pytest_studies.plugin.nodes import Declaration, OwnItem, red
 
 
 class CrossCheckWarning(UserWarning):
     """A finding that fails nothing, but deserves a look."""
 
 
-class Subtested(Check, pytest.Function):
+class Subtested(OwnItem, pytest.Function):
     """An item with a subtest for each statistic, since those are known only after the run."""
 
     def runtest(self) -> None:
@@ -28,7 +28,7 @@ class Subtested(Check, pytest.Function):
         super().runtest()
 
 
-def _report(finding: Finding) -> None:
+def _report(finding: CheckResult) -> None:
     if finding.status == FAIL:
         red(f"{finding.name}: {finding.detail}")
     if finding.doubtful:
@@ -73,8 +73,8 @@ class CrossCheckFile(Declaration, pytest.File):
 
         return studies.board(self).once("result", attempt)
 
-    def _findings(self) -> list[Finding]:
-        return [Finding(**each) for each in self.result()["findings"]]
+    def _findings(self) -> list[CheckResult]:
+        return [CheckResult(**each) for each in self.result()["findings"]]
 
     def _skip(self, name: str) -> None:
         phase = findings.phase_of(name)

@@ -66,10 +66,10 @@ class Declaration(pytest.Collector):
         name: str,
         marker: str,
         check: Callable[..., object],
-        kind: type[Check] | None = None,
+        kind: type[OwnItem] | None = None,
         **more: Any,
-    ) -> Check:
-        item = (kind or Check).from_parent(self, name=name, check=check, tier=marker, **more)
+    ) -> OwnItem:
+        item = (kind or OwnItem).from_parent(self, name=name, check=check, tier=marker, **more)
         item.add_marker(marker)
         # One slow item does the work of all, so a limit that is meant for a test cannot apply.
         if marker != "fast" and self.config.pluginmanager.hasplugin("timeout"):
@@ -77,7 +77,7 @@ class Declaration(pytest.Collector):
         return item
 
 
-class Check(pytest.Item):
+class OwnItem(pytest.Item):
     """An item that calls a function, and shows a failure without a traceback of ours."""
 
     def __init__(self, *, check: Callable[[], object], tier: str, **arguments: Any) -> None:

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 from pytest_studies.errors import StudyError, nearest
-from pytest_studies.plugin.nodes import Check
+from pytest_studies.plugin.nodes import OwnItem
 from pytest_studies.plugin.session import SESSION
 
 
@@ -30,7 +30,7 @@ def positive_names(expression: str) -> set[str]:
     return names
 
 
-def _named_by_id(config: pytest.Config, item: Check) -> bool:
+def _named_by_id(config: pytest.Config, item: OwnItem) -> bool:
     """Whether an argument names the item or, for an item of the run, its declaration."""
     own = item.nodeid.partition("::")[2]
     ids = {own, own.partition("[")[0]}
@@ -42,7 +42,7 @@ def _named_by_id(config: pytest.Config, item: Check) -> bool:
     )
 
 
-def _asked_for(config: pytest.Config, item: Check, marked: set[str], failed: set[str]) -> bool:
+def _asked_for(config: pytest.Config, item: OwnItem, marked: set[str], failed: set[str]) -> bool:
     given = config.option
     by_flag = given.study or given.study_smoke or given.study_replay or given.study_refit
     return bool(
@@ -78,14 +78,14 @@ def choose(session: pytest.Session, items: list[pytest.Item]) -> None:
         return
 
     def wanted(item: pytest.Item) -> bool:
-        if not isinstance(item, Check):
+        if not isinstance(item, OwnItem):
             return chosen is None
         if chosen is not None and item.declaration.identity not in chosen:
             return False
         return item.tier == "fast" or _asked_for(config, item, marked, failed)
 
     _keep(config, items, wanted)
-    has_cells = any(isinstance(item, Check) and item.tier == "differential" for item in items)
+    has_cells = any(isinstance(item, OwnItem) and item.tier == "differential" for item in items)
     if marked == {"differential"} and studies.declarations and not has_cells:
         studies.flag("unaffected")
         studies.note("No study here has property cells, so the differential has nothing to check.")
@@ -125,7 +125,7 @@ def _narrowed(session: pytest.Session) -> set[str] | None:
 
 def settle(config: pytest.Config, items: list[pytest.Item]) -> None:
     """Once pytest has selected too: what a session runs, it checks only if `-m` says `fast`."""
-    running = {item.declaration for item in items if isinstance(item, Check) and item.runs}
+    running = {item.declaration for item in items if isinstance(item, OwnItem) and item.runs}
     for declaration in running:
         declaration.will_run = not config.option.study_replay
     marked = positive_names(config.option.markexpr)
@@ -133,7 +133,7 @@ def settle(config: pytest.Config, items: list[pytest.Item]) -> None:
         config,
         items,
         lambda item: (
-            not (isinstance(item, Check) and item.tier == "fast")
+            not (isinstance(item, OwnItem) and item.tier == "fast")
             or item.declaration not in running
             or "fast" in marked
             or _named_by_id(config, item)

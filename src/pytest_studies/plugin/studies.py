@@ -12,11 +12,11 @@ import pytest
 
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest
+from pytest_studies.judging.terms import item_name
 from pytest_studies.plugin import differential, fast_tier, running
 from pytest_studies.plugin.nodes import Declaration, Red, red
 from pytest_studies.runtime import usercode
 from pytest_studies.study import model
-from pytest_studies.verdicts.terms import item_name
 
 if TYPE_CHECKING:
     from pytest_studies.study.differential.cases import Specimen

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from pytest_studies.verdicts.clauses import (
+from pytest_studies.judging.clauses import (
     BOUND_EXCEEDED,
     NOT_ACCOUNTABLE,
     WORST_CASE_FAILS,
     Finding,
     replicates_needed,
 )
-from pytest_studies.verdicts.pair_statistics import CoverageCloseness
-from pytest_studies.verdicts.regions import FAIL, UNDECIDED
-from pytest_studies.verdicts.results import Verdict
+from pytest_studies.judging.pair_statistics import CoverageCloseness
+from pytest_studies.judging.regions import FAIL, UNDECIDED
+from pytest_studies.judging.results import Verdict
 
 _NO_MATCH = (
     "The two do not give the same answer on each sample. If they are not meant to, make the "

@@ -6,8 +6,8 @@ import math
 from collections import Counter
 from typing import Any
 
-from pytest_studies.verdicts.clauses import Finding
-from pytest_studies.verdicts.results import Judgement, Verdict
+from pytest_studies.judging.clauses import Finding
+from pytest_studies.judging.results import Judgement, Verdict
 
 Table = dict[str, Any]
 _MOST_ROWS = 50

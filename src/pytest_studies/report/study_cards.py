@@ -10,10 +10,10 @@ from typing import Any
 
 import pandas as pd
 
+from pytest_studies.judging import agreement
+from pytest_studies.judging.regions import FAIL, PASS, Bands, Measure, at_least, at_most, worst
+from pytest_studies.judging.terms import MATCHING, item_name
 from pytest_studies.report.page import Card, Gauge, number
-from pytest_studies.verdicts import agreement
-from pytest_studies.verdicts.regions import FAIL, PASS, Bands, Measure, at_least, at_most, worst
-from pytest_studies.verdicts.terms import MATCHING, item_name
 
 Row = Mapping[str, Any]
 #: The columns that make up the item name of each kind of verdict, and its table.

@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from pytest_studies.judging.regions import PASS
+from pytest_studies.judging.results import KURTOSIS_WARNING
 from pytest_studies.report import provenance, study_cards, study_plots, study_tables
 from pytest_studies.report.page import (
     Block,
@@ -21,8 +23,6 @@ from pytest_studies.report.page import (
     number,
 )
 from pytest_studies.report.study_cards import Row
-from pytest_studies.verdicts.regions import PASS
-from pytest_studies.verdicts.results import KURTOSIS_WARNING
 
 Frames = Mapping[str, pd.DataFrame]
 _MOST_CARDS = 200

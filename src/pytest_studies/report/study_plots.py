@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from pytest_studies.judging import rows, scales
+from pytest_studies.judging.families import RUNGS
+from pytest_studies.judging.plan import label_and_kind
+from pytest_studies.judging.primary import ROWS
 from pytest_studies.report.figures import BLUE, GREY, RED, Plot, colour, short
-from pytest_studies.verdicts import rows, scales
-from pytest_studies.verdicts.families import RUNGS
-from pytest_studies.verdicts.plan import label_and_kind
-from pytest_studies.verdicts.primary import ROWS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,7 +13,7 @@ from pytest_studies.errors import StudyError, nearest, wrong
 from pytest_studies.runtime import ledger
 from pytest_studies.runtime.ledger import Ranges
 from pytest_studies.runtime.options import Options
-from pytest_studies.study import design, history, rowset
+from pytest_studies.study import description, history, rowset
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import Published
 from pytest_studies.study.rowset import RowSet
@@ -107,7 +107,7 @@ def inherit(
 ) -> RowSet:
     """The published rows that the run keeps, if the design that made them still holds."""
     study, subject = published.study, published.study.record.subject
-    now = {"design": design.describe(study), "laws": laws}
+    now = {"design": description.describe(study), "laws": laws}
     for change in history.changes(published.manifest, now):
         head = change.path[0]
         if head == "laws":

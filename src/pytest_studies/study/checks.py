@@ -11,12 +11,12 @@ from collections.abc import Iterable
 
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.evidence import manifest, tables
+from pytest_studies.judging import primary, properties
 from pytest_studies.runtime.process import Executor
-from pytest_studies.study import design, history, laws, outcome, probe, regeneration, rowset
+from pytest_studies.study import description, history, laws, outcome, probe, regeneration, rowset
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import REGENERATION, WITNESSES, Published
 from pytest_studies.study.publishing import UNSTEADY
-from pytest_studies.verdicts import primary, properties
 
 
 def _rerun(study: Study) -> contextlib.AbstractContextManager:
@@ -33,8 +33,8 @@ def declaration(published: Published) -> None:
     """The declaration is the one that ran."""
     study, recorded = published.study, published.manifest
     now = {"slug": study.slug, "amendments": [each.reason for each in study.record.amendments]}
-    changes = design.differences({key: recorded[key] for key in now}, now)
-    changes += design.differences(recorded["design"], design.describe(study))
+    changes = description.differences({key: recorded[key] for key in now}, now)
+    changes += description.differences(recorded["design"], description.describe(study))
     with _rerun(study):
         if changes:
             lines = "".join(f"\n  {each}" for each in changes[:10])

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from pytest_studies.judging import property_rows, rows, scales, spreads
+from pytest_studies.judging.arms import WIDTH
 from pytest_studies.study.rowset import Part, RowSet
-from pytest_studies.verdicts import property_rows, rows, scales, spreads
-from pytest_studies.verdicts.arms import WIDTH
 
 #: In standard errors. A rerun within this keeps the published tables.
 RERUN_TOLERANCE = 1e-6

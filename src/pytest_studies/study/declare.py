@@ -9,11 +9,11 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pytest_studies.verdicts.margins import Margins
-from pytest_studies.verdicts.terms import MATCHING
+from pytest_studies.judging.margins import Margins
+from pytest_studies.judging.terms import MATCHING
 
 if TYPE_CHECKING:
-    from pytest_studies.verdicts.families import Overrides
+    from pytest_studies.judging.families import Overrides
 
 FILE_PATTERN = "study_*.py"
 PathLike = str | os.PathLike

@@ -13,13 +13,13 @@ from pathlib import Path
 
 from pytest_studies.errors import StudyError, listed, nearest
 from pytest_studies.evidence import manifest, publish, sources
+from pytest_studies.judging.rows import KEY
+from pytest_studies.judging.terms import item_name
 from pytest_studies.report import markup, provenance, study_cards, study_tables
 from pytest_studies.report.page import Grid, Link
 from pytest_studies.study import model, published, register
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import Published
-from pytest_studies.verdicts.rows import KEY
-from pytest_studies.verdicts.terms import item_name
 
 _END = "<!-- end generated -->"
 _BLOCK = re.compile(

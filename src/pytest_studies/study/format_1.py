@@ -16,7 +16,9 @@ from typing import Any, NoReturn
 
 from pytest_studies import rules
 from pytest_studies.errors import StudyError
-from pytest_studies.study import design
+from pytest_studies.judging.margins import Margins
+from pytest_studies.judging.regions import Region
+from pytest_studies.study import description
 from pytest_studies.study.declare import (
     Amendment,
     Cell,
@@ -26,10 +28,8 @@ from pytest_studies.study.declare import (
     Scenario,
     StudyRecord,
 )
-from pytest_studies.study.design import Design
+from pytest_studies.study.description import Description
 from pytest_studies.study.model import Study
-from pytest_studies.verdicts.margins import Margins
-from pytest_studies.verdicts.regions import Region
 
 #: The defaults that were the same at every `alpha`.
 _FIXED: dict[str, Any] = {
@@ -45,11 +45,11 @@ _AS_RECORDED = (
 )
 
 
-def is_of(recorded: Design) -> bool:
+def is_of(recorded: Description) -> bool:
     return "coverage_tolerance" not in recorded["margins"]
 
 
-def describe(study: Study) -> Design:
+def describe(study: Study) -> Description:
     """The design that format 1 would have recorded of this declaration."""
     record, margins = study.record, study.record.margins
     # Margins that format 1 refused can only be new, and then show as a change.
@@ -57,7 +57,7 @@ def describe(study: Study) -> Design:
         followed = _FIXED.keys() & vars(margins)["followed"].keys()
         margins = dataclasses.replace(margins, **{name: _FIXED[name] for name in followed})
     then = dataclasses.replace(record, margins=margins, conservative=False)
-    found = design.describe(Study(then, study.path))
+    found = description.describe(Study(then, study.path))
     found["conservative"] = record.conservative
     found["margins"] = {k: v for k, v in found["margins"].items() if not k.endswith("_tolerance")}
     for reference in found["references"].values():
@@ -104,12 +104,12 @@ def declaration(manifest: dict[str, Any], placed: Callable[[StudyRecord], Study]
         moved = {c.name: c.region for c in own[family].clauses if c.region != usual.get(c.name)}
         with contextlib.suppress(StudyError):
             found = describe(placed(StudyRecord(**fields, rules=own | {family: moved})))
-            if not design.differences(recorded["rules"][family], found["rules"][family]):
+            if not description.differences(recorded["rules"][family], found["rules"][family]):
                 own[family] = moved
     return placed(StudyRecord(**fields, rules=own))
 
 
-def _reference(name: str, recorded: Design) -> Reference:
+def _reference(name: str, recorded: Description) -> Reference:
     fields = {key: value for key, value in recorded.items() if key != "language"}
     fields["pending"] = "pending" if recorded["pending"] else None
     if recorded["language"] == "R":
@@ -117,7 +117,7 @@ def _reference(name: str, recorded: Design) -> Reference:
     return PyReference(name, _unknown, **fields)
 
 
-def _cell(place: str, recorded: Design) -> Cell:
+def _cell(place: str, recorded: Description) -> Cell:
     family, _, name = place.partition("/")
     fields = {key: recorded[key] for key in ("role", "efficiency_bound", "pair", "base")}
     if recorded["base"] is None:
@@ -127,7 +127,7 @@ def _cell(place: str, recorded: Design) -> Cell:
     return Cell(family, name, **fields)
 
 
-def _rule(recorded: Design) -> rules.Rule:
+def _rule(recorded: Description) -> rules.Rule:
     clauses = []
     for name, each in recorded["clauses"].items():
         parts = [Region(kind, tuple(limits)) for kind, *limits in each["region"]]

@@ -11,11 +11,11 @@ from typing import Any
 
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest, publish
-from pytest_studies.study import design, format_1, laws
-from pytest_studies.study.design import ABSENT, Change, Design
+from pytest_studies.judging.regions import PASS
+from pytest_studies.judging.terms import MATCHING
+from pytest_studies.study import description, format_1, laws
+from pytest_studies.study.description import ABSENT, Change, Description
 from pytest_studies.study.model import Study
-from pytest_studies.verdicts.regions import PASS
-from pytest_studies.verdicts.terms import MATCHING
 
 Entry = dict[str, Any]
 _KEYS = {"date", "design", "laws", "amendments", "verdicts", "failures"}
@@ -40,7 +40,7 @@ def entry(
     return {
         **({_AS_FORMAT_1: format_1.describe(study)} if follows_format_1 else {}),
         "date": datetime.date.today().isoformat(),
-        "design": design.describe(study),
+        "design": description.describe(study),
         "laws": dict(found),
         "amendments": [each.reason for each in study.record.amendments],
         "verdicts": dict(verdicts),
@@ -95,7 +95,7 @@ def record(study: Study, new: Entry) -> list[Entry]:
 
 def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Change]:
     """How the design and the laws differ. A new seed or size explains new samples already."""
-    found = design.differences(before["design"], after.get(_AS_FORMAT_1, after["design"]))
+    found = description.differences(before["design"], after.get(_AS_FORMAT_1, after["design"]))
     if any(change.path == ("seed",) for change in found):
         return found
     resized = {change.path[1] for change in found if change.path[2:] == ("n",)}
@@ -111,7 +111,7 @@ def easings(before: Entry, after: Entry) -> list[Change]:
     return [each for each in changes(before, after) if not _is_free(each, before["design"])]
 
 
-def _is_free(change: Change, earlier: Design) -> bool:
+def _is_free(change: Change, earlier: Description) -> bool:
     before, after = change.before, change.after
     match change.path:
         case (setting,) if setting in _TIGHT_SETTING:

@@ -14,14 +14,14 @@ from types import ModuleType
 
 from pytest_studies.errors import StudyError, nearest, one_of
 from pytest_studies.evidence import discovery, manifest, sources
+from pytest_studies.judging import plan
+from pytest_studies.judging.families import DERIVED_KINDS
+from pytest_studies.judging.plan import Plan, PlannedCell
+from pytest_studies.judging.terms import Comparison, Terms, item_name
 from pytest_studies.runtime import usercode
 from pytest_studies.study import tasks, validation
 from pytest_studies.study.declare import FILE_PATTERN, Cell, Reference, RReference, StudyRecord
 from pytest_studies.study.tasks import Task
-from pytest_studies.verdicts import plan
-from pytest_studies.verdicts.families import DERIVED_KINDS
-from pytest_studies.verdicts.plan import Plan, Row
-from pytest_studies.verdicts.terms import Comparison, Terms, item_name
 
 MOST_ROWS = 50_000_000
 
@@ -117,7 +117,7 @@ class Study:
         rows = [self._row(cell) for cell in record.cells]
         return plan.resolve(rows, record.rules, record.margins, conservative=record.conservative)
 
-    def _row(self, cell: Cell) -> Row:
+    def _row(self, cell: Cell) -> PlannedCell:
         label, kind = plan.label_and_kind(cell.name)
         if cell.base is not None:
             one_of(f"the kind of the derived cell {cell.name!r}", kind, DERIVED_KINDS)
@@ -126,7 +126,7 @@ class Study:
             row = replace(row, efficiency_bound=cell.efficiency_bound or base.efficiency_bound)
             return replace(row, name=cell.name, role=cell.role, label=label, kind=kind)
         task = self.cell_tasks[cell.family, cell.name]
-        return Row(
+        return PlannedCell(
             family=cell.family,
             name=cell.name,
             role=cell.role,

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pytest_studies.errors import StudyError
+from pytest_studies.judging import agreement
+from pytest_studies.judging.results import Judgement, Verdict
 from pytest_studies.report import diagnosis, overview
 from pytest_studies.runtime.runner import Result
 from pytest_studies.study import fitting
 from pytest_studies.study.model import Study
 from pytest_studies.study.rowset import Record, RowSet
-from pytest_studies.verdicts import agreement
-from pytest_studies.verdicts.results import Judgement, Verdict
 
 _MOST_MESSAGES = 4
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_studies.errors import StudyError
+from pytest_studies.judging import agreement, paired, planner, truth
+from pytest_studies.judging.clauses import Clause
+from pytest_studies.judging.margins import Margins
+from pytest_studies.judging.terms import MATCHING
 from pytest_studies.report.durations import duration
 from pytest_studies.runtime.process import FitProcess, Interrupted
 from pytest_studies.study.model import Study
 from pytest_studies.study.remote import Remote
-from pytest_studies.verdicts import agreement, paired, planner, truth
-from pytest_studies.verdicts.clauses import Clause
-from pytest_studies.verdicts.margins import Margins
-from pytest_studies.verdicts.terms import MATCHING
 
 TARGET = 0.95
 _TIMED = 6

@@ -13,7 +13,7 @@ from pytest_studies.runtime import rbridge, usercode
 from pytest_studies.runtime.beacon import Beacon
 from pytest_studies.runtime.checkpoints import Shard
 from pytest_studies.runtime.messages import Messages
-from pytest_studies.study import design, fitting, laws
+from pytest_studies.study import description, fitting, laws
 from pytest_studies.study.declare import RReference
 from pytest_studies.study.model import Study
 from pytest_studies.study.tasks import Task
@@ -42,14 +42,14 @@ def _versions(study: Study, request: dict[str, Any]) -> dict[str, Any]:
 
 def _verify(study: Study, request: dict[str, Any]) -> None:
     """Refuse to fit anything but what the run set out to fit."""
-    if changes := design.differences(request["design"], design.describe(study)):
+    if changes := description.differences(request["design"], description.describe(study)):
         raise StudyError(
             f"{study.path.name} declares another design in the fit process: {changes[0]}. It was "
             "edited during the run, or it does not declare the same thing each time"
         )
     for name, recorded in request["sources"].items():
         path = study.folder / name
-        if not path.is_file() or design.code_digest(path) != recorded:
+        if not path.is_file() or description.code_digest(path) != recorded:
             raise StudyError(f"{name} changed during the run: run it again")
 
 

@@ -11,10 +11,10 @@ import pandas as pd
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.evidence import manifest, tables
 from pytest_studies.evidence.ownership import Layout
+from pytest_studies.judging import primary, properties
 from pytest_studies.study import rowset
 from pytest_studies.study.model import Study
 from pytest_studies.study.rowset import RowSet
-from pytest_studies.verdicts import primary, properties
 
 PAGE, REGENERATION = "report.html", "regeneration.json"
 WITNESSES = "property-failure-witnesses.csv"

@@ -16,7 +16,7 @@ import pandas as pd
 from pytest_studies.evidence import manifest, publish, tables
 from pytest_studies.evidence.manifest import Manifest
 from pytest_studies.report import study_page
-from pytest_studies.study import design, history, published, register
+from pytest_studies.study import description, history, published, register
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import PAGE, REGENERATION, Published
 from pytest_studies.study.remote import Remote
@@ -31,7 +31,7 @@ def content(remote: Remote, runtime: Mapping[str, Any]) -> dict[str, Any]:
 
     return {
         "slug": study.slug,
-        "design": design.describe(study),
+        "design": description.describe(study),
         "laws": remote.laws,
         "amendments": [each.reason for each in record.amendments],
         "comparators": {each.name: _comparator(study, each.name) for each in record.references},

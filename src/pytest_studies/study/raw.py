@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.errors import StudyError, listed, nearest, one_of, wrong
+from pytest_studies.judging.terms import SCALES
 from pytest_studies.study.declare import StudyRecord
 from pytest_studies.study.estimates import Estimate
 from pytest_studies.study.tasks import Task
-from pytest_studies.verdicts.terms import SCALES
 
 #: `step` is a position among the task's implementations, `estimand` among its estimands, and
 #: `scale` in `SCALES`. Extra columns follow these.

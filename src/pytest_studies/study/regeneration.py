@@ -8,11 +8,11 @@ from typing import Any
 
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest, tables
+from pytest_studies.judging import property_rows, rows
 from pytest_studies.runtime.options import Options
 from pytest_studies.study.carry import Selection
 from pytest_studies.study.published import REGENERATION, Published
 from pytest_studies.study.rowset import RowSet
-from pytest_studies.verdicts import property_rows, rows
 
 Record = dict[str, Any]
 _PARTS = ("baseline", "selection", "replacement", "inherited", "combined", "final_sha256")

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest
+from pytest_studies.judging.regions import PASS
 from pytest_studies.report.page import Grid, Link
 from pytest_studies.study.model import Study
-from pytest_studies.verdicts.regions import PASS
 
 
 def _verdicts(study: Study) -> dict[str, str] | None:

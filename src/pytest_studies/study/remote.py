@@ -10,7 +10,7 @@ from typing import Any
 from pytest_studies.evidence import manifest
 from pytest_studies.runtime.checkpoints import Shard
 from pytest_studies.runtime.process import Executor, TimedOut
-from pytest_studies.study import design, preflight
+from pytest_studies.study import description, preflight
 from pytest_studies.study.model import Study
 
 
@@ -27,13 +27,16 @@ class Remote:
     @cached_property
     def module_digests(self) -> dict[str, str]:
         folder = self.study.folder
-        return {manifest.relative(p, folder): design.code_digest(p) for p in self.study.walk.files}
+        return {
+            manifest.relative(p, folder): description.code_digest(p) for p in self.study.walk.files
+        }
 
     @cached_property
     def reference_digests(self) -> dict[str, str]:
         folder = self.study.folder
         return {
-            manifest.relative(p, folder): design.code_digest(p) for p in self.study.reference_files
+            manifest.relative(p, folder): description.code_digest(p)
+            for p in self.study.reference_files
         }
 
     @cached_property
@@ -41,7 +44,7 @@ class Remote:
         return {
             "file": self.study.path.name,
             "slug": self.study.slug,
-            "design": design.describe(self.study),
+            "design": description.describe(self.study),
             "sources": self.module_digests | self.reference_digests,
             "packages": self.study.walk.packages,
             "in_r": list(self.in_r),

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from pytest_studies.evidence import tables
+from pytest_studies.judging import primary, properties, property_rows, rows
+from pytest_studies.judging.results import Judgement
+from pytest_studies.judging.terms import SCALES
 from pytest_studies.runtime.checkpoints import Shard
 from pytest_studies.study.model import Study
 from pytest_studies.study.raw import FIELDS
 from pytest_studies.study.tasks import Task
-from pytest_studies.verdicts import primary, properties, property_rows, rows
-from pytest_studies.verdicts.results import Judgement
-from pytest_studies.verdicts.terms import SCALES
 
 Record = dict[str, object]
 Scales = Mapping[tuple[str, str], str]

@@ -14,6 +14,8 @@ import numpy as np
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest
 from pytest_studies.evidence.manifest import Manifest
+from pytest_studies.judging import properties
+from pytest_studies.judging.results import Judgement
 from pytest_studies.runtime.checkpoints import Shard, cache_folder
 from pytest_studies.runtime.ledger import HEAD
 from pytest_studies.runtime.messages import Messages
@@ -37,8 +39,6 @@ from pytest_studies.study.model import Study
 from pytest_studies.study.published import LAYOUT, PAGE, WITNESSES, Published
 from pytest_studies.study.remote import Remote
 from pytest_studies.study.rowset import RowSet
-from pytest_studies.verdicts import properties
-from pytest_studies.verdicts.results import Judgement
 
 Read = Callable[[str], Iterator[Shard]]
 

@@ -13,9 +13,11 @@ import pandas as pd
 
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest
+from pytest_studies.judging import rows, scales
+from pytest_studies.judging.arms import WIDTH
 from pytest_studies.report import diagnosis, study_cards
 from pytest_studies.study import (
-    design,
+    description,
     format_1,
     history,
     outcome,
@@ -28,8 +30,6 @@ from pytest_studies.study.declare import StudyRecord
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import WITNESSES, Published
 from pytest_studies.study.rowset import Part, RowSet
-from pytest_studies.verdicts import rows, scales
-from pytest_studies.verdicts.arms import WIDTH
 
 Frames = Mapping[str, pd.DataFrame]
 
@@ -55,7 +55,7 @@ def upgrade(folder: Path, declared: Study | None) -> list[str]:
     """
     recorded = manifest.read(folder, "study", older=True)
     study = declared
-    if study is None or design.differences(recorded["design"], format_1.describe(study)):
+    if study is None or description.differences(recorded["design"], format_1.describe(study)):
 
         def placed(record: StudyRecord) -> Study:
             return _Placed(record, folder)
@@ -69,7 +69,7 @@ def upgrade(folder: Path, declared: Study | None) -> list[str]:
     frames = {**judgement.tables, **{k: before[k] for k in before.keys() & {WITNESSES}}}
     changed = _changed(before, frames)
     fields = manifest.content(recorded) | {
-        "design": design.describe(study),
+        "design": description.describe(study),
         "verdicts": {each.name: each.outcome for each in judgement.verdicts if each.gates},
         "upgraded": {"from": recorded["format_version"], "changed": changed},
     }

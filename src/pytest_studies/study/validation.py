@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pytest_studies.errors import StudyError, finite_number, nearest, one_of, whole_number, wrong
+from pytest_studies.judging.margins import Margins
+from pytest_studies.judging.terms import COMPARISON_KINDS, check_tolerance
 from pytest_studies.study.declare import (
     Amendment,
     Cell,
@@ -18,8 +20,6 @@ from pytest_studies.study.declare import (
     Scenario,
     StudyRecord,
 )
-from pytest_studies.verdicts.margins import Margins
-from pytest_studies.verdicts.terms import COMPARISON_KINDS, check_tolerance
 
 MOST_REPLICATES = 10_000_000
 _MOST_N = 10**12

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from pytest_studies.judging.results import table
 from pytest_studies.runtime.process import Executor
 from pytest_studies.study.remote import Remote
-from pytest_studies.verdicts.results import table
 
 _COLUMNS = ["property", "cell", "replicate", "witness", "value", "survivor_quantile", "reason"]
 

@@ -12,13 +12,13 @@ import pandas as pd
 
 from pytest_studies.errors import StudyError, listed, wrong
 from pytest_studies.evidence import cells, manifest, publish, tables
-from pytest_studies.evidence.reader import ReadOptions, read_table
+from pytest_studies.judging import intervals, rows
+from pytest_studies.judging.cell_statistics import Rate
+from pytest_studies.judging.regions import PASS
+from pytest_studies.readers.table import ReadOptions, read_table
 from pytest_studies.study.differential import perturbations, search
 from pytest_studies.study.differential.cases import Specimen
 from pytest_studies.study.differential.perturbations import Step
-from pytest_studies.verdicts import intervals, rows
-from pytest_studies.verdicts.cell_statistics import Rate
-from pytest_studies.verdicts.regions import PASS
 
 FILES = {"perturbation": "clause-bindings.csv", "reason": "clause-binding-reasons.csv"}
 FIXED, SAME, IMPLIED = "fixed at size", "same module as:", "implied by:"

@@ -11,6 +11,13 @@ import numpy as np
 import pandas as pd
 
 from pytest_studies.errors import StudyError, listed
+from pytest_studies.judging import clauses, decisions, property_rows
+from pytest_studies.judging.arms import COVERED, ERROR, REJECTED, SE, WIDTH, Arm, extra
+from pytest_studies.judging.decisions import Decided, Decision
+from pytest_studies.judging.plan import Check, Key, Plan
+from pytest_studies.judging.regions import PASS
+from pytest_studies.judging.statistic import Context
+from pytest_studies.judging.terms import Terms
 from pytest_studies.runtime import usercode
 from pytest_studies.study import rowset
 from pytest_studies.study.differential import perturbations
@@ -18,13 +25,6 @@ from pytest_studies.study.differential.perturbations import Perturbation
 from pytest_studies.study.differential.plain import PlainSummarizer
 from pytest_studies.study.differential.plain_statistics import PlainCell, PlainStatistics
 from pytest_studies.study.published import Published
-from pytest_studies.verdicts import clauses, decisions, property_rows
-from pytest_studies.verdicts.arms import COVERED, ERROR, REJECTED, SE, WIDTH, Arm, extra
-from pytest_studies.verdicts.decisions import Decided, Decision
-from pytest_studies.verdicts.plan import Check, Key, Plan
-from pytest_studies.verdicts.regions import PASS
-from pytest_studies.verdicts.statistic import Context
-from pytest_studies.verdicts.terms import Terms
 
 DRAWS = 200
 #: A study's own summarizer resamples for itself, so the engine's bounds must be steadier.

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_studies.errors import wrong
+from pytest_studies.judging.arms import COVERED, ERROR, REJECTED, SE, WIDTH, Arm, extra
+from pytest_studies.judging.plan import Key, Plan, PlannedCell
 from pytest_studies.runtime import seeds
-from pytest_studies.verdicts.arms import COVERED, ERROR, REJECTED, SE, WIDTH, Arm, extra
-from pytest_studies.verdicts.plan import Key, Plan, Row
 
 _RATES = (0, 0.5, 0.85, 0.92, 0.99, 1, 0.08)
 _TILTS = (0.25, -0.25, 1, -1)
@@ -77,7 +77,7 @@ def decode(encoded: str) -> Perturbation:
     return tuple(steps)
 
 
-def _aimed_at(plan: Plan, family: str, target: str) -> list[Row]:
+def _aimed_at(plan: Plan, family: str, target: str) -> list[PlannedCell]:
     return [
         row
         for row in plan.cells
@@ -125,7 +125,7 @@ def grid(
     ]
 
 
-def _partner(cell: Row, plan: Plan) -> Row | None:
+def _partner(cell: PlannedCell, plan: Plan) -> PlannedCell | None:
     others = (each for each in _aimed_at(plan, cell.family, "family") if each.n == cell.n)
     paired = (each for each in others if (each.pair or each.label) == (cell.pair or cell.label))
     return next((e for e in paired if {e.role, cell.role} == {"positive", "control"}), None)
@@ -140,7 +140,9 @@ def apply(perturbation: Perturbation, arms: Mapping[Key, Arm], plan: Plan) -> di
     return arms
 
 
-def _columns(step: Step, cell: Row, arms: Mapping[Key, Arm], plan: Plan) -> dict[str, np.ndarray]:
+def _columns(
+    step: Step, cell: PlannedCell, arms: Mapping[Key, Arm], plan: Plan
+) -> dict[str, np.ndarray]:
     arm, amount = arms[cell.key], step.amount
     kind, _, name = step.kind.partition(":")
     error, column = arm[ERROR], arm[extra(name)]

@@ -7,12 +7,12 @@ import functools
 import itertools
 from collections.abc import Iterator
 
+from pytest_studies.judging.decisions import Decided
+from pytest_studies.judging.plan import Check, Plan
+from pytest_studies.judging.regions import PASS
 from pytest_studies.study.differential import perturbations
 from pytest_studies.study.differential.cases import Case, Specimen
 from pytest_studies.study.differential.perturbations import SWEEPS, Perturbation, Step
-from pytest_studies.verdicts.decisions import Decided
-from pytest_studies.verdicts.plan import Check, Plan
-from pytest_studies.verdicts.regions import PASS
 
 _COMPOSITIONS = 1500
 _HALVINGS = 10

@@ -1,0 +1,211 @@
+"""The count-matrix bootstrap.
+
+A resample is held as the number of times that it drew each replicate. One product of those counts
+with a matrix of per-replicate powers gives the resampled moments of many cells at once.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import special
+from threadpoolctl import ThreadpoolController
+
+from pytest_studies.judging.arms import DEVIATION, ERROR, SE, Arm, Completion
+from pytest_studies.judging.intervals import finite_quantiles
+from pytest_studies.judging.regions import Measure
+from pytest_studies.judging.spreads import magnitude
+from pytest_studies.runtime import seeds
+
+CHUNK_BYTES = 32 * 2**20
+_MATRIX_BYTES = 96 * 2**20
+_POWERS = 13
+# These products are too small for threads, which would also take the cores of other workers.
+_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The centres and units of an arm's powers, which would otherwise cancel or overflow."""
+
+    error_centre: float
+    error_unit: float
+    se_unit: float
+    deviation_unit: float
+    #: The means of the standard errors and of their squares, in their unit.
+    se_centres: tuple[float, float]
+
+    @classmethod
+    def of(cls, arm: Arm) -> Frame:
+        centre, se_unit = arm[ERROR].mean(), magnitude(arm[SE])
+        se = arm[SE] / se_unit
+        units = magnitude(arm[ERROR] - centre), se_unit, magnitude(arm[DEVIATION])
+        return cls(centre, *units, (se.mean(), (se * se).mean()))
+
+    def powers(self, error: np.ndarray, se: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+        u, se = (error - self.error_centre) / self.error_unit, se / self.se_unit
+        u2, centred = u * u, (se - self.se_centres[0], se * se - self.se_centres[1])
+        products = [each for y in centred for each in (y, y * y, u * y, u2 * y)]
+        return np.array([u, u2, u2 * u, u2 * u2, *products, (deviation / self.deviation_unit) ** 2])
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Means of the powers. Element 0 of each is the sample's; the others are resamples'."""
+
+    means: np.ndarray
+    frame: Frame
+    m: int
+
+    @classmethod
+    def unresampled(cls, arm: Arm) -> Moments:
+        frame = Frame.of(arm)
+        powers = frame.powers(arm[ERROR], arm[SE], arm[DEVIATION])
+        return cls(powers.mean(axis=1, keepdims=True), frame, len(arm))
+
+    @property
+    def mean_error(self) -> np.ndarray:
+        return self.frame.error_centre + self.frame.error_unit * self.means[0]
+
+    @property
+    def mean_se(self) -> np.ndarray:
+        return self.frame.se_unit * (self.frame.se_centres[0] + self.means[4])
+
+    @property
+    def sd(self) -> np.ndarray:
+        return self.frame.error_unit * np.sqrt(self._variance * self.m / (self.m - 1))
+
+    @property
+    def rms_error(self) -> np.ndarray:
+        return np.hypot(self.mean_error, self.frame.error_unit * np.sqrt(self._variance))
+
+    @property
+    def rms_deviation(self) -> np.ndarray:
+        return self.frame.deviation_unit * np.sqrt(self.means[-1])
+
+    @property
+    def _variance(self) -> np.ndarray:
+        variance = self.means[1] - self.means[0] ** 2
+        # What is left of a resample of equal values is rounding error.
+        return np.where(variance > 1e-13 * self.means[1], variance, 0.0)
+
+    def _ratio(self, se: str | None, b: int, factor: float) -> tuple[np.ndarray, np.ndarray]:
+        """factor * (the "mean" or "rms" SE) * sd(e)^b, and the variance of its logarithm."""
+        (u, u2, u3, u4), v = self.means[:4], self._variance
+        ratio, variance = np.full(len(u), factor), np.zeros(len(u))
+        if b:
+            fourth = u4 - 4 * u * u3 + 6 * u * u * u2 - 3 * u**4
+            ratio *= self.sd**b
+            variance += b * b * (fourth / v**2 - 1) / 4
+        if se:
+            at, a = (1, 0.5) if se == "rms" else (0, 1)
+            y, y2, uy, u2y = self.means[4 + 4 * at : 8 + 4 * at]
+            mu = self.frame.se_centres[at] + y
+            ratio *= self.frame.se_unit * mu**a
+            variance += a * a * (y2 - y * y) / mu**2
+            if b:
+                variance += a * b * (u2y - u2 * y - 2 * u * (uy - u * y)) / (mu * v)
+        return ratio, variance / self.m
+
+    def studentized(self, se: str | None, b: int, level: float, factor: float = 1.0) -> Measure:
+        """That ratio, with its interval on the log scale: bootstrap-t, or else Student's."""
+        ratio, variance = self._ratio(se, b, factor)
+        if variance[0] < 1e-24 or ratio[0] == 0:
+            return Measure.point(ratio[0], self.m)
+        if len(ratio) > 1:
+            pivots = np.log(ratio[1:] / ratio[0]) / np.sqrt(variance[1:])
+            low, high = finite_quantiles(pivots, (1 - level) / 2)
+        else:
+            low, high = special.stdtrit(self.m - 1, [(1 - level) / 2, (1 + level) / 2])
+        lower, upper = ratio[0] * np.exp(-np.sqrt(variance[0]) * np.array([high, low]))
+        return Measure(float(ratio[0]), float(lower), float(upper), self.m)
+
+
+def percentile(values: np.ndarray, tail: float, m: int) -> Measure:
+    """The percentile interval of a statistic of `Moments`, with `tail` outside each end."""
+    return Measure(float(values[0]), *finite_quantiles(values[1:], tail), m)
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """An arm's resampled sums over its survivors, and how often each lost id was drawn."""
+
+    totals: np.ndarray
+    lost_counts: np.ndarray
+    frame: Frame
+
+
+class Bootstrap:
+    """Resampled moments of arms, remembered for as long as the arms live."""
+
+    def __init__(self, seed: int, draws: int) -> None:
+        self._seed, self._draws = seed, draws
+        self._sums: WeakKeyDictionary[Arm, dict[tuple, _Sums]] = WeakKeyDictionary()
+
+    def moments(self, arms: Sequence[Arm], stream: tuple[str, ...] | None = None) -> list[Moments]:
+        """The moments of each arm, from its own stream unless one is given."""
+        self.prepare(arms, stream)
+        return [self._moments(arm, stream or arm.stream) for arm in arms]
+
+    def prepare(self, arms: Sequence[Arm], stream: tuple[str, ...] | None = None) -> None:
+        """Resample these arms together, which costs far less than one at a time."""
+        groups: dict[tuple, dict[Arm, None]] = defaultdict(dict)
+        for arm in arms:
+            base, key = _survivors(arm), (stream or arm.stream, len(arm))
+            if key not in self._sums.setdefault(base, {}):
+                groups[key][base] = None
+        for key, group in groups.items():
+            bases, step = list(group), max(1, _MATRIX_BYTES // (8 * _POWERS * key[1]))
+            for start in range(0, len(bases), step):
+                self._resample(bases[start : start + step], *key)
+
+    @_one_thread
+    def _resample(self, bases: list[Arm], stream: tuple[str, ...], m: int) -> None:
+        matrix = np.zeros((len(bases), _POWERS, m))
+        frames = [Frame.of(arm) for arm in bases]
+        holes = [arm.lost_at if len(arm) < m else np.zeros(m, bool) for arm in bases]
+        for block, arm, frame, hole in zip(matrix, bases, frames, holes, strict=True):
+            block[:, ~hole] = frame.powers(arm[ERROR], arm[SE], arm[DEVIATION])
+        flat = matrix.reshape(-1, m)
+        totals = np.empty((len(flat), self._draws + 1))
+        lost = [np.empty((self._draws + 1, hole.sum()), np.uint8) for hole in holes]
+        for rows, counts in self._counts(stream, m):
+            totals[:, rows] = flat @ counts.T
+            for drawn, hole in zip(lost, holes, strict=True):
+                if drawn.size:
+                    drawn[rows] = counts[:, hole]
+        for index, arm in enumerate(bases):
+            own = totals[index * _POWERS : (index + 1) * _POWERS]
+            self._sums[arm][stream, m] = _Sums(own, lost[index], frames[index])
+
+    def _counts(self, stream: tuple[str, ...], m: int) -> Iterator[tuple[slice, np.ndarray]]:
+        yield slice(0, 1), np.ones((1, m))
+        rng = seeds.stream(self._seed, "bootstrap", *stream)
+        step = max(1, min(256, CHUNK_BYTES // (8 * m)))
+        buffer = np.empty((step, m))
+        for start in range(0, self._draws, step):
+            counts = buffer[: self._draws - start]
+            for row, drawn in zip(counts, rng.integers(0, m, counts.shape), strict=True):
+                row[:] = np.bincount(drawn, minlength=m)
+            yield slice(start + 1, start + 1 + len(counts)), counts
+
+    @_one_thread
+    def _moments(self, arm: Arm, stream: tuple[str, ...]) -> Moments:
+        base = _survivors(arm)
+        sums = self._sums[base][stream, len(arm)]
+        totals = sums.totals
+        if len(arm) > len(base):
+            # A candidate changes only the lost rows, so the survivors' sums serve every one.
+            error, se, deviation = (arm[name][base.lost_at] for name in (ERROR, SE, DEVIATION))
+            filled = sums.frame.powers(error, se, deviation)
+            chunks = np.array_split(sums.lost_counts, 1 + 8 * sums.lost_counts.size // CHUNK_BYTES)
+            totals = totals + np.hstack([filled @ chunk.T.astype(float) for chunk in chunks])
+        return Moments(totals / len(arm), sums.frame, len(arm))
+
+
+def _survivors(arm: Arm) -> Arm:
+    return arm.survivors if isinstance(arm, Completion) and arm.survivors is not None else arm

@@ -1,0 +1,77 @@
+"""What judging returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from pytest_studies.judging.clauses import Finding
+from pytest_studies.judging.losses import Loss
+from pytest_studies.judging.regions import PASS
+from pytest_studies.judging.terms import item_name
+
+KURTOSIS_WARNING = 8
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One row of a verdict table, with the findings behind it."""
+
+    kind: str
+    key: tuple[str, ...]
+    outcome: str
+    findings: tuple[Finding, ...]
+    #: A reference's truth test is published, but decides nothing.
+    gates: bool = True
+    gate: str = ""
+    loss: Loss | None = None
+    #: The coverage with lost replicates counted as misses, where any were lost.
+    unconditional_coverage: float | None = None
+    route: str = ""
+    #: The replicate most worth looking at: a lost one, or else the most extreme.
+    telling_replicate: int | None = None
+    #: Causes of the outcome that no finding states, and warnings that change no verdict.
+    causes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return item_name(self.kind, self.key)
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == PASS
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """The verdicts, and every table by its file name."""
+
+    verdicts: tuple[Verdict, ...] = ()
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+
+    @property
+    def passed(self) -> bool:
+        """Whether there are verdicts that gate, and all of them pass."""
+        gating = [verdict.passed for verdict in self.verdicts if verdict.gates]
+        return bool(gating) and all(gating)
+
+    def __or__(self, other: Judgement) -> Judgement:
+        return Judgement(self.verdicts + other.verdicts, {**self.tables, **other.tables})
+
+
+def table(rows: Iterable[Mapping[str, object]], columns: Sequence[str], keys: int) -> pd.DataFrame:
+    """Rows as a table, sorted by its first `keys` columns. Counts and flags survive blanks."""
+    rows = sorted(rows, key=lambda row: [row.get(name) or "" for name in columns[:keys]])
+    return pd.DataFrame({name: _column([row.get(name) for row in rows]) for name in columns})
+
+
+def _column(values: list) -> pd.Series:
+    present = [value for value in values if value is not None]
+    for kinds, dtype in ((bool | np.bool_, "boolean"), (int | np.integer, "Int64"), (str, object)):
+        if present and all(isinstance(value, kinds) for value in present):
+            return pd.Series(values, dtype=dtype)
+    return pd.Series(values, dtype=float)

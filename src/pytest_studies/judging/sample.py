@@ -1,0 +1,82 @@
+"""One implementation's valid rows for one scenario and estimand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pytest_studies.judging import rows, scales
+from pytest_studies.judging.arms import COVERED, DEVIATION, ERROR, SE, WIDTH, Arm
+from pytest_studies.judging.losses import Loss, Records, lost_ids
+from pytest_studies.judging.terms import Terms
+
+
+@dataclass(frozen=True)
+class CellRows:
+    """A cell's rows, the same as an arm, and what it lost."""
+
+    key: tuple[str, str, str]
+    frame: pd.DataFrame
+    arm: Arm
+    loss: Loss
+    _read: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        key: tuple[str, str, str],
+        frame: pd.DataFrame,
+        requested: np.ndarray,
+        records: Records,
+        terms: Terms,
+    ) -> CellRows:
+        ids, own = frame["replicate"].to_numpy(np.int64), records.of(*key)
+        name = ", ".join(f"{column} {part!r}" for column, part in zip(rows.KEY, key, strict=True))
+        lost = lost_ids(name, ids, requested, own)
+        truth = rows.numbers(frame, "truth")
+        on_scale = scales.forward(truth, rows.scale_codes(frame))
+        columns = {
+            ERROR: rows.numbers(frame, "inference_estimate") - on_scale,
+            DEVIATION: rows.numbers(frame, "estimate") - truth,
+            SE: rows.numbers(frame, "std_error"),
+            WIDTH: rows.implied_se(frame, terms),
+            COVERED: rows.numbers(frame, "covered"),
+        }
+        charged = len({each.replicate for each in own if each.charged_to == key[0]})
+        arm = Arm(ids, columns, lost, stream=(key[1],), n=rows.numbers(frame[:1], "n")[0])
+        return cls(key, frame, arm, Loss(len(requested), len(lost), charged, terms.bound(key[0])))
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        if column not in self._read:
+            self._read[column] = rows.numbers(self.frame, column)
+        return self._read[column]
+
+    @cached_property
+    def scale(self) -> str:
+        return str(self.frame["inference_scale"].iloc[0])
+
+
+def displacements(frame: pd.DataFrame) -> np.ndarray:
+    """How far targeting moved each estimate that has an initial value, in standard errors."""
+    moved = abs(rows.numbers(frame, "estimate") - rows.numbers(frame, "initial_estimate"))
+    moved /= rows.yardsticks(frame)
+    return moved[~np.isnan(moved)]
+
+
+def truth_columns(truth: np.ndarray, terms: Terms) -> dict[str, float]:
+    if terms.truth_varies:
+        return {"truth": truth.mean(), "truth_min": truth.min(), "truth_max": truth.max()}
+    return {"truth": truth[0]}
+
+
+def unconditional_coverage(arm: Arm) -> float | None:
+    """The coverage with lost replicates counted as misses; None if nothing was lost."""
+    return arm[COVERED].sum() / arm.requested if len(arm.lost) else None
+
+
+def telling_replicate(arm: Arm) -> int:
+    """The first lost replicate, or else the one with the largest error."""
+    return int(arm.lost[0] if len(arm.lost) else arm.ids[np.argmax(abs(arm[ERROR]))])

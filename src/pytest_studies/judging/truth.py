@@ -1,0 +1,184 @@
+"""Truth tests: one implementation's estimates of one estimand, against the known value."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pytest_studies.judging import intervals, rows
+from pytest_studies.judging.arms import ERROR, Arm
+from pytest_studies.judging.cell_statistics import (
+    Bias,
+    Coverage,
+    OverCoverage,
+    SERatio,
+    robust_sd,
+    sd,
+)
+from pytest_studies.judging.clauses import (
+    BOUND_EXCEEDED,
+    Clause,
+    Finding,
+    evaluate,
+    gated,
+    replicates_needed,
+    worst_gate,
+)
+from pytest_studies.judging.margins import Margins
+from pytest_studies.judging.regions import PASS, Measure, at_least, at_most, within, worst
+from pytest_studies.judging.results import KURTOSIS_WARNING, Verdict
+from pytest_studies.judging.sample import CellRows, telling_replicate, unconditional_coverage
+from pytest_studies.judging.statistic import Context
+from pytest_studies.judging.terms import Terms
+
+_LEGS = ("bias", "coverage", "over_coverage", "se_ratio")
+_CALIBRATION_LEGS = ("se_calibration", "coverage_calibration", "width_calibration")
+
+
+def columns(terms: Terms) -> list[str]:
+    return [
+        *rows.KEY,
+        *("replicates", "confidence_level", "inference_scale"),
+        *("bias", "bias_ci_lower", "bias_ci_upper", "bias_margin", "standardized_bias"),
+        *("bias_equivalent", "coverage", "coverage_ci_lower", "coverage_ci_upper"),
+        *("unconditional_coverage", "coverage_floor", "coverage_valid", "over_covered"),
+        *("coverage_tolerance_lower", "coverage_tolerance_upper"),
+        *("se_ratio", "se_ratio_ci_lower", "se_ratio_ci_upper", "se_ratio_resolution"),
+        *("se_ratio_margin_lower", "se_ratio_margin_upper", "se_calibrated"),
+        *("se_ratio_tolerance_lower", "se_ratio_tolerance_upper"),
+        *(
+            ratio + end
+            for ratio in ("rms_se_ratio", *("width_ratio", "rms_width_ratio") * terms.calibrated)
+            for end in ("", "_ci_lower", "_ci_upper")
+        ),
+        *("passed", "outcome"),
+        *(f"{leg}_outcome" for leg in _LEGS + _CALIBRATION_LEGS * terms.calibrated),
+        *("replicates_needed", "error_kurtosis", "failed_replicates", "gate"),
+    ]
+
+
+def coverage_clauses(margins: Margins) -> tuple[Clause, Clause]:
+    """Coverage is not too low, and not too high."""
+    (low, high), ideal = margins.coverage_tolerance, 1 - margins.alpha
+    floor, ceiling = at_least(margins.coverage_floor), at_most(margins.over_coverage_ceiling)
+    return (
+        Clause("coverage", Coverage(), floor, tolerance=at_least(low), ideal=ideal),
+        Clause("over_coverage", OverCoverage(), ceiling, tolerance=at_most(high), ideal=ideal),
+    )
+
+
+def se_clause(margins: Margins) -> Clause:
+    margin, tolerance = within(*margins.se_ratio_sanity), within(*margins.se_ratio_tolerance)
+    return Clause("se_ratio", SERatio(rms_from_below=True), margin, tolerance=tolerance, ideal=1)
+
+
+def legs(terms: Terms, *, has_se: bool = True) -> list[Clause]:
+    """The clauses of a truth test under these terms. Without an SE, coverage decides."""
+    margins = terms.margins
+    bias = Clause("bias", Bias(), within(-margins.standardized_bias, margins.standardized_bias))
+    if terms.point_only:
+        return [bias]
+    clauses = [bias, *coverage_clauses(margins), se_clause(margins)]
+    if terms.conservative:
+        clauses = list(filter(None, (clause.for_conservative() for clause in clauses)))
+    elif terms.calibrated:
+        band = within(*margins.calibration_se_ratio)
+        clauses += [
+            Clause("se_calibration", SERatio(rms_from_below=True), band),
+            Clause("coverage_calibration", Coverage(), within(*margins.calibration_coverage)),
+            Clause("width_calibration", SERatio(rms_from_below=True, implied=True), band),
+        ]
+    return [each for each in clauses if has_se or not isinstance(each.statistic, SERatio)]
+
+
+def interval_columns(name: str, measure: Measure) -> dict[str, float]:
+    return {
+        name: measure.value,
+        f"{name}_ci_lower": measure.lower,
+        f"{name}_ci_upper": measure.upper,
+    }
+
+
+def test(sample: CellRows, terms: Terms, context: Context) -> tuple[Verdict, dict[str, object]]:
+    """The verdict, and its row of `performance-tests.csv`."""
+    arm, loss = sample.arm, sample.loss
+    clauses = legs(terms, has_se=not arm.gives_intervals_alone)
+    findings = [evaluate(leg, [arm], context, accounting=not loss.exceeded) for leg in clauses]
+    found = {each.name: each for each in findings}
+    gate = BOUND_EXCEEDED if loss.exceeded else worst_gate(each.gate for each in findings)
+    centred = (arm[ERROR] - arm[ERROR].mean()) / sd(arm)
+    kurtosis = np.mean(centred**4) / np.mean(centred**2) ** 2
+    warning = (
+        f"the errors' kurtosis is {kurtosis:.1f}, so the SE ratio's interval may be too narrow"
+    )
+    verdict = Verdict(
+        "truth",
+        sample.key,
+        gated(worst(each.outcome for each in findings), gate),
+        tuple(findings),
+        gates=terms.subject in (None, sample.key[0]),
+        gate=gate,
+        loss=loss,
+        unconditional_coverage=None if terms.point_only else unconditional_coverage(arm),
+        telling_replicate=telling_replicate(arm),
+        causes=_divergence(arm) if not found["bias"].holds else (),
+        warnings=(warning,) if kurtosis > KURTOSIS_WARNING and "se_ratio" in found else (),
+    )
+    return verdict, {
+        **dict(zip(rows.KEY, sample.key, strict=True)),
+        "replicates": len(arm),
+        "confidence_level": context.level,
+        "inference_scale": sample.scale,
+        **interval_columns("bias", intervals.student(arm[ERROR], context.level)),
+        "bias_margin": terms.margins.standardized_bias * robust_sd(arm),
+        "standardized_bias": found["bias"].measure.value,
+        "bias_equivalent": found["bias"].outcome == PASS,
+        **(_coverage_columns(found, terms) if "coverage" in found else {}),
+        "unconditional_coverage": unconditional_coverage(arm),
+        **(_se_columns(found, terms) if "se_ratio" in found else {}),
+        "passed": verdict.passed,
+        "outcome": verdict.outcome,
+        **{f"{each.name}_outcome": each.outcome for each in findings},
+        "replicates_needed": replicates_needed(findings),
+        "error_kurtosis": kurtosis,
+        "failed_replicates": loss.lost,
+        "gate": gate or None,
+    }
+
+
+def _divergence(arm: Arm) -> tuple[str, ...]:
+    if not robust_sd(arm) < sd(arm):
+        return ()
+    return (
+        "a few extreme fits inflate the errors' SD, so the bias is measured in a spread "
+        f"{sd(arm) / robust_sd(arm):.3g} times smaller, which they do not reach",
+    )
+
+
+def _coverage_columns(found: dict[str, Finding], terms: Terms) -> dict[str, object]:
+    lower, upper = terms.margins.coverage_tolerance
+    row: dict[str, object] = {
+        **interval_columns("coverage", found["coverage"].measure),
+        "coverage_floor": terms.margins.coverage_floor,
+        "coverage_tolerance_lower": lower,
+        "coverage_valid": found["coverage"].outcome == PASS,
+    }
+    if not terms.conservative:
+        row["over_covered"] = found["over_coverage"].outcome != PASS
+        row["coverage_tolerance_upper"] = upper
+    return row
+
+
+def _se_columns(found: dict[str, Finding], terms: Terms) -> dict[str, object]:
+    ratio, margins = found["se_ratio"].measure, terms.margins
+    row: dict[str, object] = {
+        "se_ratio_resolution": max(abs(ratio.lower - 1), abs(ratio.upper - 1)),
+        "se_calibrated": found["se_ratio"].outcome == PASS,
+    }
+    for at, end in enumerate(("lower",) if terms.conservative else ("lower", "upper")):
+        row[f"se_ratio_margin_{end}"] = margins.se_ratio_sanity[at]
+        row[f"se_ratio_tolerance_{end}"] = margins.se_ratio_tolerance[at]
+    for leg, name in (("se_ratio", "se_ratio"), ("width_calibration", "width_ratio")):
+        if leg in found and (below := found[leg].measure.from_below):
+            row |= interval_columns(name, found[leg].measure)
+            row |= interval_columns(f"rms_{name}", below)
+    return row

@@ -1,0 +1,206 @@
+"""A study's design as plain data, and how two designs differ."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import json
+import math
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pytest_studies.errors import wrong
+from pytest_studies.evidence import manifest, sources
+from pytest_studies.judging.clauses import Clause
+from pytest_studies.judging.plan import PlannedCell
+from pytest_studies.study.declare import Reference, RReference
+from pytest_studies.study.model import Study
+
+Description = dict[str, Any]
+ABSENT = "<absent>"
+#: Arguments of a declaration that change no row of any replicate.
+_NEUTRAL = {
+    "StudyRecord": {
+        *("replicates", "margins", "calibrated", "conservative", "failure_bound", "rules"),
+        *("publication_policy", "red_cells", "amendments", "known_gaps", "document"),
+        *("descriptions", "limitations", "comparator_survey"),
+    },
+    "PyReference": {"tolerance"},
+    "RReference": {"tolerance"},
+    "Cell": {"replicates", "verdict_replicates", "efficiency_bound", "power"},
+}
+
+
+def describe(study: Study) -> Description:
+    """Everything in the declaration that bears on a verdict, but for the functions."""
+    record = study.record
+    varies = record.truth_varies_by_replicate
+    design = {
+        "seed": record.seed,
+        "subject": record.subject,
+        "margins": dataclasses.asdict(record.margins),
+        "calibrated": record.calibrated,
+        "conservative": record.conservative,
+        "point_only": record.point_only,
+        "truth_varies_by_replicate": varies,
+        "publication_policy": record.publication_policy,
+        "failure_bound": study.terms().failure_bounds,
+        "timeout": record.timeout,
+        "scenarios": {
+            name: {
+                "n": study.tasks[name].n,
+                "replicates": record.replicates,
+                "truth": {key: None if varies else float(v) for key, v in each.truth.items()},  # type: ignore[arg-type]
+            }
+            for name, each in record.scenarios.items()
+        },
+        "references": {each.name: _reference(study, each) for each in record.references},
+        "cells": {str(row): _cell(study, row) for row in study.plan.cells},
+        "rules": {
+            family: {
+                "group": rule.group,
+                "clauses": {
+                    check.clause.name: _clause(check.clause)
+                    for check in study.plan.checks
+                    if check.rows[0][0] == family
+                },
+            }
+            for family, rule in study.plan.rules.items()
+        },
+    }
+    return json.loads(
+        study.scrub(json.dumps(design, default=_plain, ensure_ascii=False)), parse_constant=str
+    )
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise wrong("a value in a reference's args", value, "a number, text, or a list or dict of them")
+
+
+def _reference(study: Study, reference: Reference) -> Description:
+    in_r = isinstance(reference, RReference)
+    return {
+        "language": "R" if in_r else "Python",
+        "pending": bool(reference.pending),
+        "scenarios": sorted(study.record.scenarios_of(reference)),
+        "comparison": reference.comparison,
+        "comparison_overrides": reference.comparison_overrides,
+        "incomparable_se": sorted(reference.incomparable_se),
+        "tolerance": None if reference.tolerance is None else float(reference.tolerance),
+        "from_subject": reference.from_subject,
+        **{name: getattr(reference, name) for name in ("packages", "args") if in_r},
+    }
+
+
+def _cell(study: Study, row: PlannedCell) -> Description:
+    fitted = row.base or row.key
+    truth = None if study.record.truth_varies_by_replicate else study.truth_of(fitted)
+    return {
+        "role": row.role,
+        "n": row.n,
+        "replicates": row.replicates,
+        "verdict_replicates": row.verdict_replicates,
+        "estimand": study.cell_tasks[fitted].cells[fitted][0],
+        "truth": None if truth is None else float(truth),
+        "efficiency_bound": row.efficiency_bound,
+        "pair": row.pair,
+        "base": row.base and row.base[1],
+    }
+
+
+def _clause(clause: Clause) -> Description:
+    assert clause.region
+    selector = {
+        field.name: getattr(clause, field.name)
+        for field in dataclasses.fields(clause)
+        if field.kw_only
+        and field.name not in ("option", "ideal", "tolerance")
+        and getattr(clause, field.name) != field.default
+    }
+    bands = {
+        name: [[part.kind, *part.limits] for part in band.parts or [band]]
+        for name in ("region", "tolerance")
+        if (band := getattr(clause, name))
+    }
+    return {"statistic": repr(clause.statistic), **bands, **selector}
+
+
+@dataclass(frozen=True)
+class Change:
+    path: tuple[str, ...]
+    before: Any
+    after: Any
+
+    def __str__(self) -> str:
+        name = ".".join(self.path)
+        if ABSENT in (self.before, self.after):
+            return f"{name} was {'added' if self.before == ABSENT else 'removed'}"
+        if self.path[0] == "laws":
+            return f"the law of {self.path[1]!r} draws other samples"
+        return f"{name} changed from {self.before!r} to {self.after!r}"
+
+
+def _same(before: Any, after: Any) -> bool:
+    if isinstance(before, list) and isinstance(after, list):
+        return len(before) == len(after) and all(map(_same, before, after))
+    if isinstance(before, float) and isinstance(after, float):
+        # A truth that is computed can differ in its last bits from one machine to another.
+        # A zero is then what cancellation leaves: a multiple of a power of two, which a truth
+        # that is merely small is not.
+        cancelled = all(abs(each) < 1e-15 and each % 2**-70 == 0 for each in (before, after))
+        return cancelled or math.isclose(before, after, rel_tol=1e-10)
+    return bool(before == after)
+
+
+def differences(before: Any, after: Any, path: tuple[str, ...] = ()) -> list[Change]:
+    """Each place where two designs differ."""
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return [] if _same(before, after) else [Change(path, before, after)]
+    return [
+        change
+        for key in {**before, **after}
+        for change in differences(before.get(key, ABSENT), after.get(key, ABSENT), (*path, key))
+    ]
+
+
+def code_digest(path: Path) -> str:
+    """A hash of what a source file does to a replicate's rows.
+
+    For Python that leaves out comments and layout, and the budget and margins of a declaration,
+    so that a larger run or a tighter margin reuses the finished replicates.
+    """
+    if path.suffix != ".py":
+        return manifest.digest(path)
+    tree = sources.parse(path)
+    before = _loads(tree)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call):
+            neutral = _NEUTRAL.get(getattr(node.func, "attr", getattr(node.func, "id", "")), ())
+            node.keywords = [each for each in node.keywords if each.arg not in neutral]
+    spent = before.keys() - _loads(tree).keys()
+    tree.body = [node for node in tree.body if not _only_serves(node, spent)]
+    return manifest.digest_of(ast.unparse(tree))
+
+
+def _loads(tree: ast.AST) -> Counter[str]:
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+    return Counter(node.id for node in names if isinstance(node.ctx, ast.Load))
+
+
+def _only_serves(node: ast.stmt, spent: set[str]) -> bool:
+    """Whether a statement only imports our own names, or sets names that nothing reads now."""
+    if isinstance(node, ast.ImportFrom):
+        return (node.module or "").partition(".")[0] == "pytest_studies"
+    return isinstance(node, ast.Assign) and all(
+        isinstance(target, ast.Name) and target.id in spent for target in node.targets
+    )
