@@ -114,7 +114,7 @@ def handing_to_r():
 
 
 def kill():
-    from pytest_studies.runtime.checkpoints import Checkpoints
+    from pytest_studies.engine.store import Checkpoints
 
     lost = []
     for moment in (3.0, 3.2, 3.4, 3.6, 3.8):
@@ -124,10 +124,9 @@ def kill():
             ) as run:
                 time.sleep(moment)
                 os.kill(run.pid, signal.SIGKILL)
-            store = Checkpoints(folder / ".studies-cache" / "slow" / "checkpoints")
-            kept = sum(
-                s.stop - s.start for key in os.listdir(store.folder) for s in store.read(key)
-            )
+            home = folder / ".studies-cache" / "slow"
+            (key,) = os.listdir(home / "checkpoints")
+            kept = sum(span.size for each in Checkpoints(home, key).read() for span in each.spans)
             lost.append(0.02 * ((folder / "finished").stat().st_size - kept))
     yield row(
         "Finished work lost to a kill, worst of 5",

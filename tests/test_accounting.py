@@ -10,6 +10,7 @@ from synthetic import replicates
 from pytest_studies import Margins, StudyError, rules
 from pytest_studies.judging import clauses, outside, primary, rows, truth
 from pytest_studies.judging.arms import COVERED, ERROR, REJECTED, SE, Arm, extra
+from pytest_studies.judging.failures import Failure
 from pytest_studies.judging.statistic import Context
 from pytest_studies.judging.terms import MATCHING, Comparison, Terms
 
@@ -192,7 +193,7 @@ def test_every_replicate_is_either_a_row_or_a_record(kept, recorded, message):
     terms = Terms(margins=MARGINS)
     frame, _ = rows.complete(replicates(scenario="a", estimand="b")[kept], terms)
     records = rows.records_frame(
-        [rows.record("subject", "a", each, "", "error", "") for each in recorded]
+        [Failure("subject", ("a",), each, "", "error", "") for each in recorded]
     )
     with pytest.raises(StudyError, match=message):
         primary.judge_rows(frame, records, {("subject", "a", "b"): np.arange(1200)}, terms)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from support import study
 
-from pytest_studies.study import fitting, history, laws, model
+from pytest_studies.study import history, laws, model
 
 BASE = {
     "references": "[PyReference('py', mean, comparison='related target')]",
@@ -70,10 +70,7 @@ def easings(tmp_path):
         (tmp_path / name).mkdir()
         (tmp_path / name / "study_amended.py").write_text(study(**BASE | fields))
         (found,) = model.load(tmp_path / name / "study_amended.py")
-        drawn = {
-            key: laws.fingerprint([fitting.draw(found, task, 0)])
-            for key, task in found.tasks.items()
-        }
+        drawn = {key: laws.fingerprint([task.data(0)]) for key, task in found.tasks.items()}
         return history.entry(found, drawn, {}, [])
 
     return lambda fields, before={}: history.easings(

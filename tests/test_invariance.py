@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 from synthetic import FAMILIES, TERMS, judged, of_family
 
 from pytest_studies import Margins, StudyError, judge
-from pytest_studies.evidence import tables
+from pytest_studies.engine import compare
+from pytest_studies.engine.table import Answers
+from pytest_studies.evidence import csvfile
 from pytest_studies.judging import outside, rows
 from pytest_studies.judging.terms import COMPARISON_KINDS, Comparison, Terms
-from pytest_studies.study import compare, description
+from pytest_studies.study import description
 from pytest_studies.study.publishing import UNSTEADY
-from pytest_studies.study.rowset import Part, RowSet
 
 COUNT = 1000
 MARGINS = Margins(bootstrap_replicates=100)
@@ -155,10 +156,10 @@ def test_units_change_no_decision_about_a_stale_table(tmp_path_factory, seed, un
     folder, stored = tmp_path_factory.mktemp("tables"), found(frames)
     names = ("summary.csv", "performance-tests.csv", "equivalence.csv")
     for name in names:
-        tables.write(stored[name], folder / name)
+        csvfile.write(stored[name], folder / name)
 
     def stale(now):
-        return [name for name in names if tables.difference(now[name], folder / name, UNSTEADY)]
+        return [name for name in names if csvfile.difference(now[name], folder / name, UNSTEADY)]
 
     assert stale(found([rescaled(frame, 1 + 2e-16) for frame in frames])) == []
     tighter = {margin: 0.9999 * getattr(MARGINS, margin)}
@@ -172,7 +173,7 @@ def test_units_change_no_decision_about_stale_rows(seed, form, unit, column):
         frame = method(seed, form).assign(scenario="a", estimand="b", score=lambda f: f.estimate)
         frame.loc[5, column] += shift
         terms = Terms(point_only=form == "point")
-        return RowSet(Part(*rows.complete(rescaled(frame, unit, (*IN_UNITS, "score")), terms)))
+        return Answers(*rows.complete(rescaled(frame, unit, (*IN_UNITS, "score")), terms))
 
     assert compare.difference(stored(0), stored(1e-12), compare.PROBE_TOLERANCE) is None
     assert compare.difference(stored(0), stored(1e-3), compare.PROBE_TOLERANCE)

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_studies import StudyError
-from pytest_studies.evidence import cells, tables
+from pytest_studies.evidence import cells, csvfile
 from pytest_studies.readers import yamlfile
 from pytest_studies.readers.table import ReadOptions, grid, read_table
 
@@ -205,8 +205,8 @@ def test_a_wider_line_far_down_is_seen_and_a_file_past_the_limit_is_refused(read
 )
 def test_our_tables_come_back_to_the_bit_and_hold_no_formula(tmp_path_factory, numbers, text):
     path = tmp_path_factory.getbasetemp() / "table.csv"
-    tables.write(pd.DataFrame({"scenario": text, "x": numbers}), path)
-    found = tables.read(path)
+    csvfile.write(pd.DataFrame({"scenario": text, "x": numbers}), path)
+    found = csvfile.read(path)
     assert (list(found["scenario"]), list(found["x"])) == ([text] * len(numbers), numbers)
     assert not cells.as_text(text).startswith(("=", "@"))
     users = read_table(path, ReadOptions(only=["x"], separator=",", drop_rows=[]))

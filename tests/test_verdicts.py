@@ -238,7 +238,7 @@ def test_an_invalid_row_is_a_record_and_makes_its_cell_red(column, value, reason
     frame["covered"] = (abs(frame["estimate"]) < 1.96).astype(int)
     frame.loc[abs(frame["estimate"]).idxmin(), column] = value
     judged = judge(frame, margins=MARGINS)
-    (record,) = judged.judgement.tables["failures.csv"].itertuples()
+    (record,) = judged.failures.itertuples()
     assert (record.kind, judged.passed) == ("invalid_result", False)
     assert reason in record.message
     assert judged.performance_tests["gate"][0] == "bound exceeded"
@@ -270,7 +270,7 @@ def test_a_malformed_table_is_an_error(frame, message):
 def test_a_row_that_one_method_lacks_is_a_lost_replicate():
     both = pd.concat([replicates(), replicates("r")[1:]])
     judged = judge(both, subject="subject", references=["r"], margins=MARGINS)
-    assert list(judged.judgement.tables["failures.csv"]["kind"]) == ["missing_row"]
+    assert list(judged.failures["kind"]) == ["missing_row"]
     assert judged.equivalence["route"][0] == "bound exceeded"
 
 

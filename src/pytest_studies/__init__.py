@@ -6,18 +6,23 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pytest_studies.answers.estimate import Estimate, Handoff
+    from pytest_studies.answers.fitted_models import from_statsmodels
     from pytest_studies.errors import StudyError
     from pytest_studies.judging.margins import Margins
     from pytest_studies.study.declare import (
         Amendment,
         Cell,
         PyReference,
+        RMethod,
         RReference,
         Scenario,
-        StudyRecord,
     )
-    from pytest_studies.study.estimates import Estimate, Handoff, from_statsmodels
+    from pytest_studies.study.direct import run
     from pytest_studies.study.foreign import judge
+    from pytest_studies.study.grids import grid
+    from pytest_studies.study.record import StudyRecord
+    from pytest_studies.study.result import Result, load
 
 __all__ = [
     "Amendment",
@@ -26,18 +31,28 @@ __all__ = [
     "Handoff",
     "Margins",
     "PyReference",
+    "RMethod",
     "RReference",
+    "Result",
     "Scenario",
     "StudyError",
     "StudyRecord",
     "from_statsmodels",
+    "grid",
     "judge",
+    "load",
+    "run",
 ]
 _HOMES = {
     "StudyError": "errors",
     "Margins": "judging.margins",
+    "StudyRecord": "study.record",
+    "from_statsmodels": "answers.fitted_models",
+    "grid": "study.grids",
     "judge": "study.foreign",
-    **dict.fromkeys(("Estimate", "Handoff", "from_statsmodels"), "study.estimates"),
+    "run": "study.direct",
+    **dict.fromkeys(("Estimate", "Handoff"), "answers.estimate"),
+    **dict.fromkeys(("Result", "load"), "study.result"),
 }
 
 

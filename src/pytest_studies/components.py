@@ -88,7 +88,9 @@ class Estimator(Component):
     batched: bool = True
     #: "increments" or "path", if its input must be converted to one of those.
     works_on: str | None = None
+    #: Its default intervals: how many draws, and how they are made.
     n_bootstrap: int = 200
+    ci_method: str = "block_percentile"
     has_stderr: bool = False
     #: `train(series, labels, **params)` returns what `function` is then given as `model`.
     train: Callable[..., Any] | None = None
@@ -104,3 +106,5 @@ class Resampler(Component):
     """
 
     estimand: str
+    #: NumPy's name for how a quantile is read from the draws: "linear" or "weibull".
+    quantiles: str = "linear"

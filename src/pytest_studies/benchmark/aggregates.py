@@ -6,12 +6,15 @@ Along the first axis of every result, element 0 is the statistic itself, and the
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 
+from pytest_studies.benchmark.fits import Fits
 from pytest_studies.benchmark.metrics import Series
-from pytest_studies.benchmark.results import Fits
+from pytest_studies.judging import measures, spreads
+from pytest_studies.judging.measures import Replicates
 from pytest_studies.runtime import seeds
 
 
@@ -45,8 +48,8 @@ class Resamples:
     Observed series have no replicates, so there it is the series that are drawn.
     """
 
-    def __init__(self, results: Fits, draws: int) -> None:
-        self.results, self.spec, self.draws = results, results.spec, draws
+    def __init__(self, fits: Fits, draws: int) -> None:
+        self.fits, self.spec, self.draws = fits, fits.spec, draws
         self._remembered: dict[int, np.ndarray] = {}
 
     def _draw(self, size: int, label: str) -> np.ndarray:
@@ -81,7 +84,7 @@ class Resamples:
             return np.broadcast_to(values, (self.draws + 1, *values.shape))
         both = np.hstack([np.nan_to_num(values), ~np.isnan(values)])
         means = np.full((self.draws + 1, len(starts) - 1, conditions), np.nan)
-        for g in np.flatnonzero(self.results.by_cell(both[:, conditions:]).any(axis=1)).tolist():
+        for g in np.flatnonzero(self.fits.by_cell(both[:, conditions:]).any(axis=1)).tolist():
             counts, block = self.counts(g), both[starts[g] : starts[g + 1]]
             parts = np.array_split(counts, 1 + counts.size // 2**22)
             sums = np.vstack([part.astype(float) @ block for part in parts])
@@ -90,14 +93,34 @@ class Resamples:
         return means
 
 
+@dataclass(frozen=True)
+class _Weighted(Replicates):
+    """A cell's answers on many resamples at once. `counts` is by draw and replicate."""
+
+    counts: np.ndarray
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return self.counts @ values / self.counts.sum(axis=1)
+
+    def root_mean_square(self, values: np.ndarray) -> np.ndarray:
+        unit = spreads.magnitude(values)
+        return unit * np.sqrt(self.mean((values / unit) ** 2))
+
+    def sd(self, values: np.ndarray) -> np.ndarray:
+        centred, size = values - values.mean(), self.counts.sum(axis=1)
+        total = self.root_mean_square(centred)
+        share = 1 - (self.mean(centred) / total) ** 2
+        return np.where(total > 0, total * np.sqrt(np.maximum(share, 0) * size / (size - 1)), 0)
+
+
 class Aggregate:
     """One series by cell, and over any set of cells."""
 
     def __init__(self, series: Series, resamples: Resamples) -> None:
         self.series, self._resamples, self._kind = series, resamples, series.metric.kind.aggregate
-        results = resamples.results
+        fits = resamples.fits
         self.attempted, self.included, self.unscored = (
-            results.by_cell(each).astype(int)
+            fits.by_cell(each).astype(int)
             for each in (series.attempted, series.included, series.unscored)
         )
         #: The cells that have a row.
@@ -105,8 +128,25 @@ class Aggregate:
 
     @cached_property
     def _means(self) -> list[np.ndarray]:
-        parts = [self.series.value, *([self.series.second] if self._kind == "ratio" else [])]
-        return [self._resamples.means(each) for each in parts]  # type: ignore[arg-type]
+        series, parts = self.series, [self.series.value]
+        if self._kind == "ratio":
+            parts.append(series.source.partner(series.source.size) + 0 * series.value)
+        return [self._resamples.means(each) for each in parts]
+
+    @cached_property
+    def _spreads(self) -> tuple[np.ndarray, np.ndarray]:
+        """A measure of whole cells: its draws, and its Monte Carlo error."""
+        series, resamples, starts = self.series, self._resamples, self._resamples.spec.starts
+        draws = np.full((resamples.draws + 1, *self.included.shape), np.nan)
+        errors, measure = draws[0].copy(), measures.SPREADS[series.metric.name]
+        for g, v in np.argwhere(self.included > 1).tolist():
+            kept = np.flatnonzero(series.included[starts[g] : starts[g + 1], v])
+            columns = (getattr(series.source, each.name) for each in fields(Replicates))
+            own = [each[starts[g] + kept, v] for each in columns]
+            with np.errstate(all="ignore"):
+                draws[:, g, v] = measure(_Weighted(*own, resamples.counts(g)[:, kept] * 1.0))[0]  # type: ignore[call-arg]
+                draws[0, g, v], errors[g, v] = measure(Replicates(*own))
+        return draws, errors
 
     def _ratio(self, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -118,6 +158,8 @@ class Aggregate:
     def cells(self) -> np.ndarray:
         if self._kind == "ratio":
             return self._ratio(*self._means)
+        if self._kind == "spread":
+            return self._spreads[0]
         (mean,) = self._means
         if self._kind == "distance":
             return abs(mean - (self.series.metric.nominal or 0))
@@ -137,11 +179,10 @@ class Aggregate:
 
     def _of_classes(self, chosen: np.ndarray) -> np.ndarray:
         series, resamples = self.series, self._resamples
-        assert series.second is not None
-        parents, conditions = np.nonzero(series.included & chosen[resamples.results.cell_of])
+        parents, conditions = np.nonzero(series.included & chosen[resamples.fits.cell_of])
         scores, positive = (
             series.value[parents, conditions],
-            series.second[parents, conditions] == 1,
+            series.source.truth[parents, conditions] == 1,
         )
         counts = np.hstack([resamples.counts(g) for g in range(len(resamples.spec.cells))])
         levels, ranks = np.unique(scores, return_inverse=True)
@@ -165,11 +206,13 @@ class Aggregate:
 
     @cached_property
     def cell_mcse(self) -> np.ndarray:
-        results, count = self._resamples.results, self.included
+        fits, count = self._resamples.fits, self.included
         if self._resamples.spec.observational or self._kind == "class":
             return np.full(count.shape, np.nan)
+        if self._kind == "spread":
+            return self._spreads[1]
         mean = self._means[0][0]
-        squares = results.by_cell(np.nan_to_num(self.series.value - mean[results.cell_of]) ** 2)
+        squares = fits.by_cell(np.nan_to_num(self.series.value - mean[fits.cell_of]) ** 2)
         with np.errstate(all="ignore"):
             error = np.sqrt(squares / (count - (self._kind != "rate")) / count)
             if self._kind == "rmse":
@@ -177,6 +220,14 @@ class Aggregate:
         return np.where(
             count < 2, np.nan, spread(self.cells) if self._kind in ("ratio", "distance") else error
         )
+
+    def faults(self) -> np.ndarray:
+        """How often the estimator failed, in each draw. Every cell counts equally."""
+        resamples, faults = self._resamples, self.series.faults
+        if not faults.any():
+            return np.zeros(resamples.draws + 1)
+        means = resamples.means(np.where(resamples.fits.present, faults, np.nan))
+        return finite_mean(means, (1, 2), resamples.cell_weights)
 
     def mcse(self, draws: np.ndarray) -> float:
         """Of a statistic over cells. One cell with a single value leaves it unknown."""

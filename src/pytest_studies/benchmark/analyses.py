@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from pytest_studies.benchmark import config, scopes
-from pytest_studies.benchmark.catalog import METRICS, MODES
-from pytest_studies.benchmark.spec import Metric, Spec, numbered
+from pytest_studies.benchmark.catalog import METRICS
+from pytest_studies.benchmark.spec import GateSpec, Metric, Ranking, Spec, numbered
 from pytest_studies.errors import listed, nearest
 from pytest_studies.readers.yamlfile import Problems
 
@@ -27,11 +27,9 @@ class Analyses:
 
     def _add(self, entry: config.MetricEntry, path: str, *, requested: bool) -> None:
         kind = METRICS[entry.name]
-        if self._mode and MODES[self._mode] not in kind.modes:
-            modes = [mode for mode, letter in MODES.items() if letter in kind.modes]
-            self._problems.add(
-                path, f"{entry.name} is for the mode {listed(modes)}, not {self._mode!r}"
-            )
+        if self._mode and self._mode not in kind.modes:
+            modes = listed(kind.modes)
+            self._problems.add(path, f"{entry.name} is for the mode {modes}, not {self._mode!r}")
         options = entry.model_dump(include=set(kind.options))
         for level in entry.levels if kind.interval else [None]:
             metric = Metric(name=entry.name, nominal=level, options=options, requested=requested)
@@ -50,13 +48,14 @@ class Analyses:
             self._add(config.MetricEntry(name=label, levels=[level or 0.95]), path, requested=False)
         return label
 
-    def leaderboards(self, entries: Mapping[str, config.Leaderboard]) -> list[dict[str, Any]]:
-        boards = []
+    def leaderboards(self, entries: Mapping[str, config.Leaderboard]) -> list[Ranking]:
+        boards: list[Ranking] = []
         names = numbered(entry.name or "leaderboard" for entry in entries.values())
         for name, (path, entry) in zip(names, entries.items(), strict=True):
             given = entry.component_metrics
             labels = [self.need(label, f"{path}.component_metrics") for label in given]
             tie_rules = ["best_primary_metric", "none", *given]
+            aimless = [each for each in labels if each in METRICS and METRICS[each].best is None]
             faults = {
                 "mode": self._mode not in (None, entry.mode)
                 and f"must be the manifest's, {self._mode!r}",
@@ -65,10 +64,7 @@ class Analyses:
                     and None not in labels
                     and "must not repeat a metric"
                 )
-                or (
-                    "signed_estimate_drift" in labels
-                    and "signed_estimate_drift has no best direction to rank by"
-                ),
+                or (aimless and f"{aimless[0]} has no best direction to rank by"),
                 "weights": (
                     entry.weights.keys() != set(given) and f"must have the keys {listed(given)}"
                 )
@@ -89,14 +85,13 @@ class Analyses:
                 entry.tie_break_rule, entry.tie_break_rule
             )
             weights = {
-                label: entry.weights.get(own, 0) for label, own in zip(labels, given, strict=True)
+                label or own: entry.weights.get(own, 0)
+                for label, own in zip(labels, given, strict=True)
             }
             boards.append(
-                {
-                    "name": name,
-                    "weights": weights,
-                    "tie_break": tie_break and self.need(tie_break, path),
-                }
+                Ranking(
+                    name=name, weights=weights, tie_break=tie_break and self.need(tie_break, path)
+                )
             )
         return boards
 
@@ -119,9 +114,11 @@ class Analyses:
             "paired_metrics": metrics if paired is None else paired,
         }
 
-    def gates(self, entries: Mapping[str, config.Gate]) -> dict[str, dict[str, Any]]:
+    def gates(self, entries: Mapping[str, config.Gate]) -> dict[str, GateSpec]:
         return {
-            path: entry.model_dump() | {"metric": label, "name": entry.name or label}
+            path: cast(
+                GateSpec, entry.model_dump() | {"metric": label, "name": entry.name or label}
+            )
             for path, entry in entries.items()
             if (label := self.need(entry.metric, f"{path}.metric", entry.level))
         }

@@ -8,15 +8,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_studies.benchmark import gates, leaderboards, metrics
+from pytest_studies.benchmark import leaderboards, metrics
 from pytest_studies.benchmark.aggregates import Aggregate, Resamples, percentiles
+from pytest_studies.benchmark.fits import Fits
+from pytest_studies.benchmark.leaderboards import Scored
 from pytest_studies.benchmark.metrics import Series
-from pytest_studies.benchmark.results import Fits
+from pytest_studies.benchmark.replies import CONFLICTS
 from pytest_studies.benchmark.spec import Metric
+
+if TYPE_CHECKING:
+    from pytest_studies.benchmark.gates import GateVerdict
 
 #: A cell and a condition; None for the global row.
 Place = tuple[int, int] | None
@@ -54,26 +59,25 @@ def wilson(rate: float, count: int, level: float) -> tuple[float, float]:
 
 @dataclass
 class Analysis:
-    results: Fits
+    fits: Fits
     rows: list[MetricRow] = field(default_factory=list)
     intervals: list[MetricInterval] = field(default_factory=list)
     standings: dict[str, list[leaderboards.Standing]] = field(default_factory=dict)
+    gates: list[GateVerdict] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        spec = self.spec = self.results.spec
-        self._resamples = Resamples(self.results, spec.uncertainty["n_bootstrap"])
-        scores: dict[tuple[str, str], list] = defaultdict(list)
+        spec = self.spec = self.fits.spec
+        self._resamples = Resamples(self.fits, spec.uncertainty["n_bootstrap"])
+        scores: dict[tuple[str, str], list[Scored]] = defaultdict(list)
         for metric in spec.metrics:
-            for series in metrics.series_of(self.results, metric):
+            for series in metrics.series_of(self.fits, metric):
                 aggregate = Aggregate(series, self._resamples)
                 if aggregate.listed.any():
                     overall = aggregate.over()
                     self._add(aggregate, overall)
-                    ranked = leaderboards.ranked_on(aggregate, overall)
-                    scores[metric.label, series.subject].append(
-                        (overall[0], ranked, (aggregate.included > 0).tobytes())
-                    )
+                    if any(metric.label in board["weights"] for board in spec.leaderboards):
+                        scores[metric.label, series.subject].append(Scored.of(aggregate, overall))
             if (
                 spec.uncertainty["paired"]
                 and self._wants("paired_metrics", metric)
@@ -95,7 +99,17 @@ class Analysis:
                 self.warnings.append(
                     f"{board['name']}: the estimators are scored on different scales"
                 )
-        self.gates = list(gates.judge(self.results))
+        if spec.gates:
+            # Only gates need SciPy, whose import takes as long as a small benchmark.
+            from pytest_studies.benchmark import gates
+
+            self.gates = list(gates.judge(self.fits))
+        flagged = {
+            (e, flag) for (*_, e), (_, flags, _) in self.fits.remarks.items() for flag in flags
+        }
+        self.warnings += [
+            f"{labels[e]} {CONFLICTS[f]}" for e, f in sorted(flagged) if f in CONFLICTS
+        ]
         self.warnings += [
             f"{m.name} is heavy-tailed, so its mean is unsteady"
             for m in spec.metrics
@@ -117,11 +131,8 @@ class Analysis:
             if not attempted:
                 reason = "not scored: there is no truth of its estimand"
             elif included and math.isnan(value):
-                reason = (
-                    "one class has no records"
-                    if metric.kind.aggregate == "class"
-                    else "its denominator is zero"
-                )
+                reasons = {"class": "one class has no records", "spread": series.reason}
+                reason = reasons.get(metric.kind.aggregate, "its denominator is zero")
             return MetricRow(
                 metric,
                 series.subject,
@@ -195,7 +206,7 @@ class Analysis:
     def _add_differences(self, metric: Metric) -> None:
         if metric.kind.scope in ("estimators", "variants") or metric.kind.aggregate == "class":
             return
-        every = sorted(metrics.series_of(self.results, metric), key=lambda each: each.subject)
+        every = sorted(metrics.series_of(self.fits, metric), key=lambda each: each.subject)
         for first, second in itertools.combinations(every, 2):
             a, b = on_common_records(first, second, self._resamples)
             name = f"{first.subject}__minus__{second.subject}"
@@ -204,7 +215,7 @@ class Analysis:
     @property
     def red(self) -> dict[str, Any]:
         """For each item, why it is red, or None."""
-        broken = "\n".join(self.results.broken())
+        broken = "\n".join(self.fits.broken())
         return {
             "run": broken or None,
             **{g.name: None if g.as_expected else g.diagnosis() for g in self.gates},

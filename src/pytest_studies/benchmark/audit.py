@@ -10,16 +10,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pytest_studies.benchmark import contract
 from pytest_studies.benchmark.chunks import Chunks
-from pytest_studies.benchmark.results import FIELDS, Fits
+from pytest_studies.benchmark.draws import resampler_of
+from pytest_studies.benchmark.fits import FIELDS, Fits
+from pytest_studies.benchmark.lrdbench import contract
+from pytest_studies.benchmark.lrdbench.stored import Stored
+from pytest_studies.benchmark.replies import OWN_KEPT
 from pytest_studies.benchmark.spec import Contender
-from pytest_studies.benchmark.validation import Stored
 from pytest_studies.errors import StudyError
 
 
-def _quantile(ordered: Sequence[float], share: float) -> float:
-    position = share * (len(ordered) - 1)
+def _quantile(ordered: Sequence[float], share: float, rule: str) -> float:
+    last = len(ordered) - 1
+    position = min(max(share * (last + 2) - 1, 0), last) if rule == "weibull" else share * last
     below = math.floor(position)
     return ordered[below] + (position - below) * (ordered[math.ceil(position)] - ordered[below])
 
@@ -29,7 +32,8 @@ def _limits(
 ) -> list[float]:
     if len(draws) < 5 or not all(map(math.isfinite, draws)):
         return [math.nan, math.nan]
-    low, high = (_quantile(sorted(draws), share) for share in ((1 - level) / 2, (1 + level) / 2))
+    rule = getattr(resampler_of(method), "quantiles", "linear")
+    low, high = (_quantile(sorted(draws), (1 + side * level) / 2, rule) for side in (-1, 1))
     if method.settings["ci_method"] == "block_percentile":
         return [low, high]
     return [point + centre - high, point + centre - low]
@@ -50,10 +54,9 @@ def audit(stored: Stored) -> None:
     )
     for key in (key for key in found if found[key] != recorded.get(key)):
         raise StudyError(f"completion.json records other {key} than chunks/ holds")
-    results = Fits(spec)
-    for index, (name, *_) in enumerate(chunks.spans):
-        shard = chunks.read(index)
-        results.add(shard)
+    fits = Fits(spec)
+    for name, shard in zip(chunks.spans, chunks.read(), strict=True):
+        fits.add(shard)
         for e, method in enumerate(spec.methods):
             if not method.settings["n_bootstrap"] or method.settings["ci_method"] == "normal":
                 continue
@@ -62,32 +65,38 @@ def audit(stored: Stored) -> None:
                 shard.arrays[f"draws-{e}"].tolist(),
                 strict=True,
             ):
-                fit = results.fits[p, v, e].tolist()
-                centre = results.remarks.get((p, v, e), ("", [], {}))[2].get("model_value", fit[0])
-                for level in method.settings["ci_levels"]:
+                fit = fits.numbers[p, v, e].tolist()
+                _, flags, diagnostics = fits.remarks.get((p, v, e), ("", [], {}))
+                centre = diagnostics.get("model_value", fit[0])
+                # A function that takes n_bootstrap itself leaves no draws, nor flags its interval.
+                if "n_bootstrap" in method.described.get("given", ()) and math.isnan(max(draws)):
+                    continue
+                for level in set(method.settings["ci_levels"]) - (
+                    {0.95} if OWN_KEPT in flags else set()
+                ):
                     at = len(FIELDS) + 2 * spec.levels.index(level)
                     if not all(
                         map(_same, _limits(method, fit[0], centre, draws, level), fit[at : at + 2])
                     ):
                         raise StudyError(
                             f"the draws in chunks/{name} do not give the limits of "
-                            f"{method.label} on {results.ids[p, v]}"
+                            f"{method.label} on {fits.ids[p, v]}"
                         )
-    if not np.array_equal(results.fits, stored.results.fits, equal_nan=True):
+    if not np.array_equal(fits.numbers, stored.fits.numbers, equal_nan=True):
         raise StudyError("raw/estimates.csv is not what the chunks hold")
-    _audit_summaries(stored, results)
+    _audit_summaries(stored, fits)
 
 
-def _audit_summaries(stored: Stored, results: Fits) -> None:
+def _audit_summaries(stored: Stored, fits: Fits) -> None:
     """Each cell's errors, drift, validity and coverage, one record at a time."""
     spec, values = stored.spec, defaultdict(list)
-    excluded = {p for (p, _, _), remark in results.remarks.items() if remark[0]}
-    for p, v in results.ids:
-        cell, condition = spec.cells[results.cell_of[p]], spec.conditions[v]
+    excluded = {p for (p, _, _), remark in fits.remarks.items() if remark[0]}
+    for p, v in fits.ids:
+        cell, condition = spec.cells[fits.cell_of[p]], spec.conditions[v]
         for e, method in enumerate(spec.methods):
             fit, truth = (
-                results.fits[p, v, e].tolist(),
-                results.truths[p].get(method.target, math.nan),
+                fits.numbers[p, v, e].tolist(),
+                fits.truths[p].get(method.target, math.nan),
             )
             own: dict[tuple, float] = {("validity_rate", None): math.isfinite(fit[0])}
             if p not in excluded:
@@ -98,17 +107,17 @@ def _audit_summaries(stored: Stored, results: Fits) -> None:
                     ("rmse", None): error * error,
                 }
                 drift = fit[0] - float(
-                    results.fits[p, spec.index(None, condition.correction), e, 0]
+                    fits.numbers[p, spec.index(None, condition.correction), e, 0]
                 )
                 own["signed_estimate_drift", None] = drift
                 own["estimate_drift", None] = own["absolute_estimate_drift", None] = abs(drift)
             for at, level in enumerate(
-                spec.levels if results.replicate_of[p] < cell.interval_replicates else ()
+                spec.levels if fits.replicate_of[p] < cell.interval_replicates else ()
             ):
                 low, high = fit[len(FIELDS) + 2 * at :][:2]
                 own["coverage", level] = own["unconditional_coverage", level] = low <= truth <= high
             for key, value in own.items():
-                values[method.label, results.strata[results.cell_of[p]][v], *key].append(value)
+                values[method.label, fits.strata[fits.cell_of[p]][v], *key].append(value)
     for row in contract.read(stored.folder, name := "tables/per_stratum_metrics.csv"):
         key = (
             row["estimator_name"],

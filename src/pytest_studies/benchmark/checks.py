@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import math
 import shlex
+from functools import partial
 from pathlib import Path
 
-from pytest_studies.benchmark import audit, declaration, probe
-from pytest_studies.benchmark.declaration import Benchmark, parts_of
-from pytest_studies.benchmark.validation import Stored
-from pytest_studies.errors import StudyError, listed
-from pytest_studies.evidence import manifest
-from pytest_studies.runtime.process import Executor, FitProcess
+import numpy as np
 
-_PROBED, _AUDITED = 8, 24
+from pytest_studies.benchmark import audit, declaration
+from pytest_studies.benchmark.declaration import Benchmark, parts_of
+from pytest_studies.benchmark.design import values_of
+from pytest_studies.benchmark.lrdbench import contract, raw_tables
+from pytest_studies.benchmark.lrdbench.stored import Stored
+from pytest_studies.benchmark.survey import Survey
+from pytest_studies.engine.store import Shard
+from pytest_studies.errors import StudyError, listed
+from pytest_studies.evidence import manifest, probe
+from pytest_studies.runtime.process import Executor, FitProcess, Interrupted
 
 
 def rerun(benchmark: Benchmark) -> contextlib.AbstractContextManager:
@@ -53,8 +60,46 @@ def require_green(stored: Stored) -> None:
 def replay_probe(
     stored: Stored, benchmark: Benchmark, executor: Executor, budget: float
 ) -> str | None:
+    """Raise if the code no longer gives the stored fits. Returns a note on what was left out."""
     require_current(stored, benchmark)
-    return probe.probe(stored, benchmark, executor, count=_PROBED, budget=budget / 4, with_r=False)
+    spec = stored.spec
+    if any(part.r for part in parts_of(spec) if part not in spec.methods):
+        return "the replay probe left out every record, since a generator or an operator is in R"
+    notes = [_probe(stored, benchmark, executor, budget / 4, with_r=False).note]
+    if in_r := [each.label for each in spec.methods if each.r]:
+        notes.append(f"the replay probe left out {listed(in_r)}, in R")
+    return "; ".join(filter(None, notes)) or None
+
+
+def _probe(
+    stored: Stored, benchmark: Benchmark, executor: Executor, budget: float, *, with_r: bool
+) -> probe.Probed:
+    spec = stored.spec
+    kept = [each for each in spec.methods if with_r or not each.r]
+    try:
+        survey = Survey(benchmark, dataclasses.replace(spec, methods=kept, training=None), executor)
+    except Interrupted as error:
+        raise StudyError(f"the replay probe's process ended: {error.cause}") from None
+    models = {
+        m.label: contract.model_file(stored.folder, m).read_bytes() for m in kept if m.trained
+    }
+    remote, moved = survey.fitting(spec, models, cached=False), partial(_moved_records, stored)
+    return probe.probe(remote, stored.fits.answers(), budget, with_r=with_r, also=moved)
+
+
+def _moved_records(stored: Stored, shard: Shard) -> str | None:
+    """A record that is not as it was, though no estimate shows it."""
+    fits, starts = stored.fits, stored.spec.starts
+    for span, now in zip(shard.spans, shard.notes["truths"], strict=True):
+        then = fits.truths[starts[span.task] + span.start]
+        if then.keys() != now.keys() or not all(math.isclose(then[k], now[k]) for k in now):
+            return "a generator's truths changed"
+    for at, now in values_of(shard) if stored.spec.report["include_raw_exports"] else ():
+        then = np.load(stored.folder / raw_tables.values_path(fits.ids[at]))
+        noise = 1e-9 * np.nanmax(abs(then), initial=0)
+        if then.shape != now.shape or not np.allclose(then, now, 0, noise, equal_nan=True):
+            return f"the record {fits.ids[at]} has other values"
+    return None
 
 
 def validate(folder: Path) -> list[str]:
@@ -72,10 +117,6 @@ def validate(folder: Path) -> list[str]:
     benchmark = declaration.load(
         source if source.is_file() else folder / "manifest" / "benchmark_manifest.yaml"
     )
-    benchmark.execution = benchmark.execution or {"fit_timeout": 600}
     with FitProcess() as process:
-        note = probe.probe(
-            stored, benchmark, process, count=_AUDITED, budget=float("inf"), with_r=True
-        )
-    count = min(_AUDITED, stored.spec.starts[-1])
-    return [note or f"{count} parents were regenerated and refitted, and the chunks were audited"]
+        count = _probe(stored, benchmark, process, math.inf, with_r=True).count
+    return [f"{count} parents were regenerated and refitted, and the chunks were audited"]

@@ -16,9 +16,10 @@ import numpy as np
 from filelock import FileLock
 
 from pytest_studies.benchmark.spec import Spec
+from pytest_studies.engine.spans import Span
+from pytest_studies.engine.store import Shard
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest, ownership, publish
-from pytest_studies.runtime.checkpoints import Shard
 
 _FREEZE, _SEAL, _NOTES = "freeze.json", "chunk.json", "attempts.json"
 
@@ -31,20 +32,27 @@ class Chunks:
     spec: Spec
 
     @cached_property
-    def spans(self) -> list[tuple[str, int, int]]:
-        """Each chunk's id, and its first and its end parent. A chunk has parents of one cell."""
+    def spans(self) -> dict[str, Span]:
+        """Each chunk's parents, which are of one cell, by its id."""
         assert self.spec.confirmation
-        size, found = self.spec.confirmation["chunk_size"], []
-        for cell, start in zip(self.spec.cells, self.spec.starts, strict=False):
-            for first in range(0, cell.replicates, size):
-                name = f"{manifest.digest_of(cell.key)[:12]}-{first // size:05}"
-                found.append((name, start + first, start + min(first + size, cell.replicates)))
-        return found
+        size, labels = (
+            self.spec.confirmation["chunk_size"],
+            tuple(m.label for m in self.spec.methods),
+        )
+        every = (
+            Span(g, first, min(first + size, cell.replicates), labels)
+            for g, cell in enumerate(self.spec.cells)
+            for first in range(0, cell.replicates, size)
+        )
+        return {self.path(span).name: span for span in every}
 
-    def path(self, index: int) -> Path:
-        return self.folder / "chunks" / self.spans[index][0]
+    def path(self, span: Span) -> Path:
+        assert self.spec.confirmation
+        number = span.start // self.spec.confirmation["chunk_size"]
+        cell = manifest.digest_of(self.spec.cells[span.task].key)[:12]
+        return self.folder / "chunks" / f"{cell}-{number:05}"
 
-    def open(self, hashes: dict[str, str]) -> list[int]:
+    def open(self, hashes: dict[str, str]) -> list[Span]:
         """Start or resume under these hashes, and return the chunks that are still to do."""
         assert self.spec.confirmation
         home, stage = self.folder / "chunks", self.spec.confirmation["stage"]
@@ -76,9 +84,9 @@ class Chunks:
             shutil.rmtree(unfinished)
         if earlier != freeze or not (home / _FREEZE).exists() or not any(home.glob(f"*/{_SEAL}")):
             publish.write_text(home / _FREEZE, json.dumps(freeze, indent=1, sort_keys=True) + "\n")
-        todo = [index for index in range(len(self.spans)) if not self.path(index).exists()]
-        for index in set(range(len(self.spans))) - set(todo):
-            self.verified(index)
+        todo = [span for span in self.spans.values() if not self.path(span).exists()]
+        for span in set(self.spans.values()) - set(todo):
+            self.verified(span)
         self._require_disk(len(todo) / len(self.spans))
         return todo
 
@@ -102,15 +110,13 @@ class Chunks:
                 f"{free / 2**20:,.0f} MiB are free"
             )
 
-    def commit(self, index: int, shard: Shard) -> None:
-        target = self.path(index)
+    def append(self, shard: Shard) -> None:
+        target = self.path(shard.spans[0])
         part = target.with_name(f".{uuid.uuid4().hex}.part")
         part.mkdir()
         for name, array in shard.arrays.items():
             np.save(part / f"{name}.npy", array)
-        (part / _NOTES).write_text(
-            json.dumps({"start": shard.start, "stop": shard.stop, **shard.notes})
-        )
+        (part / _NOTES).write_text(json.dumps(shard.notes))
         (part / _SEAL).write_text(json.dumps(manifest.digests(part.iterdir(), part), indent=1))
         publish.flush(part)
         with FileLock(lock := target.with_name(".lock")):
@@ -121,9 +127,9 @@ class Chunks:
                 os.rename(part, target)
             lock.unlink(missing_ok=True)
 
-    def verified(self, index: int) -> str:
+    def verified(self, span: Span) -> str:
         """A chunk's hash, once its files are seen to have theirs."""
-        path = self.path(index)
+        path = self.path(span)
         try:
             recorded = _json(path / _SEAL)
             if not {_NOTES, "fits.npy", "values.npy"} <= recorded.keys():
@@ -135,22 +141,18 @@ class Chunks:
             ) from None
         return manifest.digest(path / _SEAL)
 
-    def read(self, index: int) -> Shard:
-        path = self.path(index)
-        notes, arrays = (
-            _json(path / _NOTES),
-            {each.stem: np.load(each) for each in path.glob("*.npy")},
-        )
-        return Shard(notes.pop("start"), notes.pop("stop"), arrays, notes)
+    def shard(self, span: Span) -> Shard:
+        arrays = {each.stem: np.load(each) for each in self.path(span).glob("*.npy")}
+        return Shard([span], arrays, _json(self.path(span) / _NOTES))
 
-    def shards(self) -> Iterator[Shard]:
-        return map(self.read, range(len(self.spans)))
+    def read(self) -> Iterator[Shard]:
+        return map(self.shard, self.spans.values())
 
     def completion(self, hashes: dict[str, str]) -> dict[str, Any]:
         """The record that every planned chunk is there, whole."""
         spec = self.spec
-        listed = {name: self.verified(index) for index, (name, *_) in enumerate(self.spans)}
-        notes = [_json(self.path(index) / _NOTES) for index in range(len(self.spans))]
+        listed = {name: self.verified(span) for name, span in self.spans.items()}
+        notes = [_json(self.path(span) / _NOTES) for span in self.spans.values()]
         records = sum(spec.records(cell, each) for cell in spec.cells for each in spec.conditions)
         made = sum(len(each["records"]) for each in notes)
         planned = {

@@ -11,20 +11,20 @@ import numpy as np
 
 from pytest_studies.benchmark import analysis, metrics
 from pytest_studies.benchmark.aggregates import Aggregate, Resamples, percentiles
-from pytest_studies.benchmark.results import Fits
+from pytest_studies.benchmark.fits import Fits
 
 Line = list[Any]
 
 
-def exclusions(results: Fits) -> Iterator[Line]:
+def exclusions(fits: Fits) -> Iterator[Line]:
     """Each invalid fit, which takes its parent out of every error and drift."""
-    for (p, v, e), (reason, *_) in sorted(results.remarks.items()):
+    for (p, v, e), (reason, *_) in sorted(fits.remarks.items()):
         if reason:
-            stratum = results.strata[results.cell_of[p]][v]
+            stratum = fits.strata[fits.cell_of[p]][v]
             yield [
-                results.id_of(p, 0),
-                results.ids[p, v],
-                results.spec.methods[e].label,
+                fits.id_of(p, 0),
+                fits.ids[p, v],
+                fits.spec.methods[e].label,
                 reason,
                 stratum,
             ]
@@ -33,18 +33,18 @@ def exclusions(results: Fits) -> Iterator[Line]:
 class Domains:
     """Sets of cells that share a stratum value, under one condition at a time."""
 
-    def __init__(self, results: Fits) -> None:
-        spec = results.spec
+    def __init__(self, fits: Fits) -> None:
+        spec = fits.spec
         assert spec.confirmation
-        self._results, self._settings = results, spec.confirmation
-        self._resamples = Resamples(results, self._settings["summary_draws"])
+        self._fits, self._settings = fits, spec.confirmation
+        self._resamples = Resamples(fits, self._settings["summary_draws"])
         shape = len(spec.cells), len(spec.conditions)
         self._chosen: dict[tuple[str, str, str], np.ndarray] = defaultdict(
             lambda: np.zeros(shape, bool)
         )
         for key in self._settings["domains"]:
             for g, v in np.ndindex(shape):
-                if key in (stratum := results.stratum(g, v)):
+                if key in (stratum := fits.stratum(g, v)):
                     self._chosen[key, str(stratum[key]), spec.condition_names[v] or "clean"][
                         g, v
                     ] = True
@@ -59,7 +59,7 @@ class Domains:
             draws = first.over(chosen) - (second.over(chosen) if second else 0)
             counts = first.included[chosen]
             value = float(draws[0]) if counts.all() else math.nan
-            for level in self._results.spec.uncertainty["ci_levels"]:
+            for level in self._fits.spec.uncertainty["ci_levels"]:
                 limits = percentiles(draws, level).tolist() if counts.min() > 1 else [math.nan] * 2
                 yield [
                     *names,
@@ -74,14 +74,14 @@ class Domains:
                 ]
 
     def summaries(self) -> Iterator[Line]:
-        for metric in self._results.spec.metrics:
-            for series in metrics.series_of(self._results, metric):
+        for metric in self._fits.spec.metrics:
+            for series in metrics.series_of(self._fits, metric):
                 yield from self._lines([series.subject], Aggregate(series, self._resamples))
 
     def contrasts(self) -> Iterator[Line]:
         for each in self._settings["contrasts"]:
-            for metric in (m for m in self._results.spec.metrics if m.label == each["metric"]):
-                (a,), (b,) = (metrics.series_of(self._results, metric, each[side]) for side in "ab")
+            for metric in (m for m in self._fits.spec.metrics if m.label == each["metric"]):
+                (a,), (b,) = (metrics.series_of(self._fits, metric, each[side]) for side in "ab")
                 yield from self._lines(
                     [each["name"], each["a"], each["b"]],
                     *analysis.on_common_records(a, b, self._resamples),

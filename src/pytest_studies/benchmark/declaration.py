@@ -28,7 +28,7 @@ class Benchmark:
     slug: str
     error: str = ""
     warnings: list[str] = field(default_factory=list)
-    execution: dict[str, Any] = field(default_factory=dict)
+    execution: config.Execution = field(default_factory=config.Execution.model_construct)
     _spec: Spec | None = None
 
     @property
@@ -59,6 +59,15 @@ class Benchmark:
                 python += sources.modules(sources.search_roots(self.folder), where)
         return sources.walk(python, self.folder), sorted(set(r))
 
+    def files(self) -> list[Path]:
+        """All that a run reads."""
+        walk, r_files = self.sources()
+        return [
+            *walk.files,
+            *r_files,
+            *((self.folder / name).resolve() for name in self.spec.inputs),
+        ]
+
 
 def parts_of(spec: Spec) -> list[Part]:
     """Every generator, operator and estimator, those of training included."""
@@ -78,7 +87,7 @@ def load(path: Path) -> Benchmark:
             benchmark.slug = given.heading.manifest_id
         spec = _resolve(given, Resolver(benchmark.folder, problems))
         problems.require_none(path)
-        benchmark._spec, benchmark.execution = spec, given.sections["execution"].model_dump()
+        benchmark._spec, benchmark.execution = spec, given.sections["execution"]
     except StudyError as error:
         benchmark.error = str(error)
     benchmark.warnings = problems.warnings

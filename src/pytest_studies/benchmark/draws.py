@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from pytest_studies.benchmark import registry
+from pytest_studies.benchmark import registry, samples
 from pytest_studies.benchmark.records import Record
 from pytest_studies.benchmark.spec import Contender
+from pytest_studies.components import Resampler
 from pytest_studies.runtime import seeds
 
 #: The number of values in one call of an estimator. Beyond this, arrays fall out of the cache.
@@ -22,7 +23,9 @@ def _form(method: Contender, record: Record) -> str | None:
 
 
 def increments(method: Contender, record: Record) -> np.ndarray:
-    return np.diff(record.values) if _form(method, record) == "path" else record.values
+    if not samples.is_series(record.data):
+        raise ValueError(f"{method.name} needs one series, and this sample is not one")
+    return np.diff(record.data) if _form(method, record) == "path" else record.data
 
 
 def from_increments(method: Contender, record: Record, steps: np.ndarray) -> np.ndarray:
@@ -34,12 +37,11 @@ def from_increments(method: Contender, record: Record, steps: np.ndarray) -> np.
     return np.concatenate([np.zeros((*steps.shape[:-1], 1)), np.cumsum(steps, axis=-1)], axis=-1)
 
 
-def series(method: Contender, record: Record) -> np.ndarray:
+def series(method: Contender, record: Record) -> Any:
     """The record as the method's input."""
     as_it_is = method.works_on in (None, _form(method, record)) and not method.settings["center"]
-    return (
-        record.values if as_it_is else from_increments(method, record, increments(method, record))
-    )
+    as_it_is &= samples.is_series(record.data) or not method.works_on
+    return record.data if as_it_is else from_increments(method, record, increments(method, record))
 
 
 def _blocks(steps: np.ndarray, record: Record, length: int) -> Callable[[int], np.ndarray]:
@@ -55,13 +57,23 @@ def _blocks(steps: np.ndarray, record: Record, length: int) -> Callable[[int], n
     ]
 
 
+def resampler_of(method: Contender) -> Resampler | None:
+    resamplers: dict[str, Resampler] = registry.installed().components["resamplers"]
+    return resamplers.get(method.settings["ci_method"])
+
+
 def resampled(method: Contender, record: Record) -> tuple[Any, Iterator[np.ndarray]]:
     """The fitted model's estimand and value (None for blocks), and the draws in batches."""
-    steps, total = increments(method, record), method.settings["n_bootstrap"]
-    resampler, model = (
-        registry.installed().components["resamplers"].get(method.settings["ci_method"]),
-        None,
-    )
+    total, resampler, model = method.settings["n_bootstrap"], resampler_of(method), None
+    size = max(1, BATCH_VALUES // record.size)
+    if not (resampler or samples.is_series(record.data)):
+        order = np.arange(samples.length(record.data))
+        pick = _blocks(order, record, method.settings["bootstrap_block_len"])
+        picks = (pick(min(size, total - start)) for start in range(0, total, size))
+        return None, (
+            samples.stacked([samples.rows(record.data, at) for at in own]) for own in picks
+        )
+    steps = increments(method, record)
     if resampler:
         value, simulate = resampler.function(steps, seeds.stream(record.seed, resampler.name))
         model = resampler.estimand, value

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
 import importlib
 import importlib.metadata
 import inspect
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -77,16 +78,21 @@ class PartFunction:
         component = component_of(part)
         target = component.function if component else _loaded(Path.cwd(), part.python, part.r)
         if part.r:
-            return cls(part, target, frozenset(target.parameters), part.params)
+            return cls(part, target, frozenset(target.parameters), part.params).with_settings()
         try:
             found = inspect.signature(target).parameters
         except ValueError:
             return cls(part, target, frozenset(), part.params)
         takes_any = any(each.kind is each.VAR_KEYWORD for each in found.values())
         params = {k: v for k, v in part.params.items() if takes_any or k in found}
-        return cls(part, target, frozenset(found), params)
+        return cls(part, target, frozenset(found), params).with_settings()
 
-    def __call__(self, x: np.ndarray | None, seed: int, **supplied: Any) -> Any:
+    def with_settings(self) -> PartFunction:
+        """A user's function gets a key such as `n_bootstrap` itself, if it names it."""
+        given = self.part.described.get("given", {}) if isinstance(self.part, Contender) else {}
+        return replace(self, params=self.params | {k: given[k] for k in given.keys() & self.wants})
+
+    def __call__(self, x: Any, seed: int, **supplied: Any) -> Any:
         """`x` is None for a generator. Of what is `supplied`, it gets what it asks for."""
         arguments = copy.deepcopy(self.params) | {
             k: v for k, v in supplied.items() if k in self.wants
@@ -98,13 +104,6 @@ class PartFunction:
         if self.part.python:
             seeds.seed_globals(seed)
         return self.target(**arguments) if x is None else self.target(x, **arguments)
-
-
-def read_only(values: np.ndarray) -> np.ndarray:
-    """A copy, so that no function can change what another sees, whatever it does to the flags."""
-    own = np.array(values, dtype=float)
-    own.flags.writeable = False
-    return own
 
 
 def _distribution_version(module: str) -> str:
@@ -131,22 +130,34 @@ def _python_source(folder: Path, name: str) -> tuple[str, str]:
     )
 
 
-def provenance(part: Part) -> dict[str, str]:
+@dataclass(frozen=True)
+class Provenance:
     """Where a part's function lives, its version, and a hash of its source."""
-    function, folder = PartFunction.of(part).target, Path.cwd()
+
+    where: str
+    version: str
+    source_hash: str
+    #: The parameters that it names.
+    named: frozenset[str]
+    #: For a user's Python function: whether each parameter that a manifest may set is required.
+    signature: dict[str, bool] | None = None
+
+
+def provenance(part: Part) -> Provenance:
+    function, folder = PartFunction.of(part), Path.cwd()
     if part.r:
         where, session = part.r.replace("::", ":").rpartition(":")[0], rbridge.embedded()
         files = [] if "::" in part.r else sources.r_sources((folder / where).resolve())
         version = session.package_version(where) if "::" in part.r else ""
         source = manifest.digest_of([session.version, version, list(map(manifest.digest, files))])
-        return {"where": part.r, "version": version, "source_hash": source}
-    module = (
-        _module(folder, part.python.rpartition(":")[0]).__name__
-        if part.python
-        else getattr(function, "__module__", "")
-    )
+        return Provenance(part.r, version, source, function.wants)
+    module, signature = getattr(function.target, "__module__", ""), None
+    if part.python:
+        module = _module(folder, part.python.rpartition(":")[0]).__name__
+        with contextlib.suppress(ValueError):
+            found = registry.parameters(function.target, 0 if isinstance(part, Origin) else 1)
+            signature = {k: k != "*" and each.default is each.empty for k, each in found.items()}
     version, source = _python_source(folder, module)
-    extra = getattr(component_of(part), "extra", None) if isinstance(part, Contender) else None
-    if extra:
+    if extra := getattr(component_of(part), "extra", None):
         version += f" with {extra[0]} {importlib.import_module(extra[0]).__version__}"
-    return {"where": part.python or module, "version": version, "source_hash": source}
+    return Provenance(part.python or module, version, source, function.wants, signature)

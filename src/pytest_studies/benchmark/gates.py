@@ -1,96 +1,95 @@
-"""Gates: a metric's Monte Carlo interval against a margin, with the studies' three outcomes."""
+"""Gates: a study's clause on a metric, with the same outcomes and the same care for lost fits."""
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from scipy import special
 
 from pytest_studies.benchmark import metrics, scopes
 from pytest_studies.benchmark.aggregates import Aggregate, Resamples, percentiles
-from pytest_studies.benchmark.results import Fits
+from pytest_studies.benchmark.catalog import HIGHEST
+from pytest_studies.benchmark.fits import Fits
 from pytest_studies.benchmark.scopes import Target
-from pytest_studies.judging.regions import UNDECIDED, Measure, Region, at_least, at_most, within
+from pytest_studies.benchmark.spec import GateSpec
+from pytest_studies.judging import fills, intervals
+from pytest_studies.judging.arms import Arm, Completion
+from pytest_studies.judging.clauses import Clause, Finding, allowance, evaluate
+from pytest_studies.judging.fills import Candidate
+from pytest_studies.judging.margins import Margins
+from pytest_studies.judging.regions import PASS, UNDECIDED, Measure, between
+from pytest_studies.judging.statistic import Context, Statistic
+from pytest_studies.report import diagnosis
 
 DRAWS = 1999
+_VALUE = "value"
 
 
-def limits_of(gate: Mapping[str, Any]) -> tuple[float | None, float | None]:
-    return (
-        (gate["min"], gate["max"]) if gate["within"] is None else (-gate["within"], gate["within"])
-    )
+def _limits(gate: GateSpec) -> tuple[float | None, float | None]:
+    reach = gate["within"]
+    return (gate["min"], gate["max"]) if reach is None else (-reach, reach)
 
 
-def _region(gate: Mapping[str, Any]) -> Region:
-    low, high = limits_of(gate)
-    if low is not None and high is not None:
-        return within(low, high)
-    return at_most(high or 0) if low is None else at_least(low)
+@dataclass(frozen=True, eq=False)
+class OverCells(Statistic):
+    """A metric's equal-weight mean over some cells. Its one arm holds their records."""
 
-
-@dataclass(frozen=True)
-class GateVerdict:
-    name: str
-    target: Target
-    measure: Measure
-    attempted: int
-    missing: int
-    reason: str
+    id = "metric"
+    aggregate: Aggregate
+    resamples: Resamples
+    chosen: np.ndarray
 
     @property
-    def region(self) -> Region:
-        return _region(self.target.gate)
+    def title(self) -> str:
+        return self.aggregate.series.metric.label
 
     @property
-    def too_many_missing(self) -> bool:
-        return self.missing > self.target.gate["max_missing"] * self.attempted + 1e-9
+    def requires(self) -> str:
+        return "at least 2 values in each cell"
 
     @property
-    def verdict(self) -> str:
-        return (
-            UNDECIDED
-            if self.too_many_missing or not self.measure.finite
-            else self.region.outcome(self.measure)
-        )
+    def label(self) -> str:
+        # No table of a benchmark has a tipping point, so none is searched for.
+        return "support"
 
-    @property
-    def as_expected(self) -> bool:
-        return bool(self.verdict == self.target.gate["expect"])
+    def arm(self) -> Arm:
+        series = self.aggregate.series
+        own = series.attempted & self.chosen[self.resamples.fits.cell_of]
+        ids, lost = np.flatnonzero(own & series.included), np.flatnonzero(own & ~series.included)
+        return Arm(ids, {_VALUE: series.value.ravel()[ids]}, lost, ())
 
-    @property
-    def is_global(self) -> bool:
-        return self.target.gate["scope"] == "global" or len(self.target.places) > 1
+    def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate] | None:
+        (arm,), series = arms, self.aggregate.series
+        match series.metric.kind.aggregate:
+            case "class":
+                truth = series.source.truth.ravel()[arm.lost]
+                options = {"all right": truth, "all wrong": 1 - truth}
+            case "rate" | "distance":
+                options = {"all at 0": 0.0, "all at 1": 1.0}
+            case "mean" | "rmse":
+                ends = fills.value_range(arm[_VALUE])
+                options = dict(zip(("all at the lowest", "all at the highest"), ends, strict=True))
+            case _:
+                return None
+        return [(name, (arm.completed({_VALUE: value}),)) for name, value in options.items()]
 
-    def diagnosis(self) -> str:
-        gate, measure = self.target.gate, self.measure
-        lines = [
-            f"{self.name}: {self.verdict}, where {gate['expect']} is expected",
-            f"{gate['metric']} is {measure.value:.4g} ({100 * gate['confidence']:g}% interval "
-            f"{measure.lower:.4g} to {measure.upper:.4g}), and the margin is {self.region}",
-            f"{self.missing:,} of {self.attempted:,} values are missing"
-            + f" ({self.reason})" * bool(self.missing),
-        ]
-        if self.too_many_missing:
-            lines.append(
-                f"That is more than max_missing = {gate['max_missing']:g} allows, so nothing "
-                "can be decided."
+    def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
+        (arm,), aggregate = arms, self.aggregate
+        if isinstance(arm, Completion):
+            values = aggregate.series.value.copy()
+            np.put(values, arm.ids, arm[_VALUE])
+            aggregate = Aggregate(
+                dataclasses.replace(aggregate.series, value=values), self.resamples
             )
-        elif not measure.finite:
-            lines.append("An interval needs at least 2 replicates in each cell.")
-        elif needed := self.region.replicates_needed(measure):
-            lines.append(f"About {needed:,} replicates would settle it, if the value stays put.")
-        return "\n  ".join(lines)
+        return _measure(aggregate, self.chosen, self.resamples.fits, context.level)
 
 
-def _measure(aggregate: Aggregate, chosen: np.ndarray, results: Fits, level: float) -> Measure:
-    from scipy import special
-
-    from pytest_studies.judging import intervals
-
+def _measure(aggregate: Aggregate, chosen: np.ndarray, fits: Fits, level: float) -> Measure:
     series, kind, counts = (
         aggregate.series,
         aggregate.series.metric.kind,
@@ -98,21 +97,16 @@ def _measure(aggregate: Aggregate, chosen: np.ndarray, results: Fits, level: flo
     )
     draws = aggregate.over(chosen)
     value, size = float(draws[0]), int(counts.max())
-    if results.spec.observational or math.isnan(value):
+    if fits.spec.observational or math.isnan(value):
         return Measure.point(value, size)
     # Each parent's weight in the mean of cells. Its descendants are not independent of it.
-    weights = (
-        series.included * (chosen / np.maximum(counts, 1) / (counts > 0).sum())[results.cell_of]
-    )
-    if kind.aggregate == "class" and series.metric.name.endswith("_rate"):
+    weights = series.included * (chosen / np.maximum(counts, 1) / (counts > 0).sum())[fits.cell_of]
+    if of_one_class := kind.aggregate == "class" and series.metric.name.endswith("_rate"):
         weights = (
-            series.included * chosen[results.cell_of] * (series.second == series.metric.kind.higher)
+            series.included * chosen[fits.cell_of] * (series.source.truth == (kind.best == HIGHEST))
         )
         weights = weights / weights.sum()
-    if kind.aggregate == "rate" or series.metric.name in (
-        "true_positive_rate",
-        "false_positive_rate",
-    ):
+    if kind.aggregate == "rate" or of_one_class:
         effective = round(1 / (weights.sum(axis=1) ** 2).sum(), 6)
         exact = intervals.exact_rate(min(round(value * effective, 6), effective), effective, level)
         return Measure(value, exact.lower, exact.upper, size)
@@ -121,11 +115,11 @@ def _measure(aggregate: Aggregate, chosen: np.ndarray, results: Fits, level: flo
     if kind.aggregate != "mean":
         lower, upper = percentiles(draws, level).tolist()
         return Measure(value, lower, upper, size)
-    influence = np.nan_to_num(weights * (series.value - aggregate.cells[0][results.cell_of])).sum(
+    influence = np.nan_to_num(weights * (series.value - aggregate.cells[0][fits.cell_of])).sum(
         axis=1
     )
     parents = counts.max(axis=1)
-    variances = (results.by_cell(influence**2) * parents / np.maximum(parents - 1, 1))[parents > 0]
+    variances = (fits.by_cell(influence**2) * parents / np.maximum(parents - 1, 1))[parents > 0]
     # Satterthwaite's degrees of freedom, which for one cell are its replicates less one.
     df = (
         variances.sum() ** 2 / (variances**2 / (parents[parents > 0] - 1)).sum()
@@ -136,24 +130,82 @@ def _measure(aggregate: Aggregate, chosen: np.ndarray, results: Fits, level: flo
     return Measure(value, value - half, value + half, size)
 
 
-def judge(results: Fits) -> Iterator[GateVerdict]:
-    spec = results.spec
-    resamples = {
-        False: Resamples(results, 0),
-        True: Resamples(results, max(DRAWS, spec.uncertainty["n_bootstrap"])),
-    }
+@dataclass(frozen=True)
+class GateVerdict:
+    name: str
+    target: Target
+    finding: Finding
+    attempted: int
+    missing: int
+    reason: str
+
+    @property
+    def measure(self) -> Measure:
+        return self.finding.measure
+
+    @property
+    def limits(self) -> tuple[float | None, float | None]:
+        return _limits(self.target.gate)
+
+    @property
+    def too_many_missing(self) -> bool:
+        return self.missing > allowance(self.target.gate["max_missing"], self.attempted)
+
+    @property
+    def verdict(self) -> str:
+        """A fail can be what is expected, so missing values never make one."""
+        is_unsure = self.finding.outcome == PASS and not self.finding.holds
+        if is_unsure or self.too_many_missing or not self.measure.finite:
+            return UNDECIDED
+        return self.finding.outcome
+
+    @property
+    def as_expected(self) -> bool:
+        return self.verdict == self.target.gate["expect"]
+
+    @property
+    def is_global(self) -> bool:
+        return self.target.gate["scope"] == "global" or len(self.target.places) > 1
+
+    def diagnosis(self) -> str:
+        gate, finding = self.target.gate, self.finding
+        lines = [
+            f"{self.name}: {self.verdict}, where {gate['expect']} is expected",
+            diagnosis.measured_text(finding, gate["confidence"]),
+            f"{self.missing:,} of {self.attempted:,} values are missing ({self.reason})"
+            * bool(self.missing),
+            diagnosis.loss_text(finding),
+        ]
+        if self.too_many_missing:
+            lines.append(
+                f"That is more than max_missing = {gate['max_missing']:g} allows, so nothing "
+                "can be decided."
+            )
+        elif needed := finding.bands.replicates_needed(self.measure):
+            lines.append(f"About {needed:,} replicates would settle it, if the value stays put.")
+        return "\n  ".join(filter(None, lines))
+
+
+def judge(fits: Fits) -> Iterator[GateVerdict]:
+    spec = fits.spec
+    plain, resampled = (
+        Resamples(fits, n) for n in (0, max(DRAWS, spec.uncertainty["n_bootstrap"]))
+    )
     groups = itertools.groupby(
         scopes.all_targets(spec).items(), lambda each: (each[1].gate, each[1].subject)
     )
     for (gate, subject), targets in groups:
         metric = scopes.metric_named(spec, gate["metric"], gate["level"])
-        (series,) = metrics.series_of(results, metric, subject)
-        aggregate = Aggregate(series, resamples[metric.kind.aggregate not in ("mean", "rate")])
+        (series,) = metrics.series_of(fits, metric, subject)
+        resamples = plain if metric.kind.aggregate in ("mean", "rate") else resampled
+        aggregate, (low, high) = Aggregate(series, resamples), _limits(gate)
+        region = between(-math.inf if low is None else low, math.inf if high is None else high)
+        context = Context(Margins(confidence_level=gate["confidence"]), spec.seed)
         for name, target in targets:
             chosen = np.zeros_like(aggregate.listed)
             chosen[tuple(zip(*target.places, strict=True))] = True
-            attempted, included = (
-                int(each[chosen].sum()) for each in (aggregate.attempted, aggregate.included)
-            )
-            measure = _measure(aggregate, chosen, results, gate["confidence"])
-            yield GateVerdict(name, target, measure, attempted, attempted - included, series.reason)
+            statistic = OverCells(aggregate, resamples, chosen)
+            arm, clause = statistic.arm(), Clause(gate["name"], statistic, region)
+            is_allowed = len(arm) and len(arm.lost) <= allowance(gate["max_missing"], arm.requested)
+            finding = evaluate(clause, [arm], context, accounting=bool(is_allowed))
+            yield GateVerdict(name, target, finding, arm.requested, len(arm.lost), series.reason)

@@ -6,25 +6,36 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
 from pytest_studies.benchmark.aggregates import Aggregate, finite_mean
-
-#: For a metric's label and an estimator, at each level: the global value, the draws of what it is
-#: ranked on (lower is better), and which cells it was scored on.
-Scores = Mapping[tuple[str, str], list[tuple[float, np.ndarray, bytes]]]
+from pytest_studies.benchmark.catalog import HIGHEST, ITS_LEVEL, LOWEST
+from pytest_studies.benchmark.spec import Ranking
 
 
-def ranked_on(aggregate: Aggregate, overall: np.ndarray) -> np.ndarray:
-    """Biases of opposite sign must not cancel, nor must too much and too little coverage."""
-    metric = aggregate.series.metric
-    if metric.name == "bias":
-        return aggregate.over(centre=0)
-    if metric.name in ("coverage", "unconditional_coverage"):
-        return aggregate.over(centre=metric.nominal)
-    return -overall if metric.kind.higher else overall
+@dataclass(frozen=True)
+class Scored:
+    """One estimator on one metric, at one level. The arrays are by draw."""
+
+    value: float
+    #: What it is ranked on. Lower is better.
+    loss: np.ndarray
+    faults: np.ndarray
+    #: Which cells it was scored on.
+    cells: bytes
+
+    @classmethod
+    def of(cls, aggregate: Aggregate, overall: np.ndarray) -> Scored:
+        """Biases of opposite sign must not cancel, nor must too much and too little coverage."""
+        metric = aggregate.series.metric
+        if metric.kind.best in (LOWEST, HIGHEST, None):
+            loss = -overall if metric.kind.best == HIGHEST else overall
+        else:
+            loss = aggregate.over(
+                centre=metric.nominal if metric.kind.best == ITS_LEVEL else metric.kind.best
+            )
+        return cls(overall[0], loss, aggregate.faults(), (aggregate.included > 0).tobytes())
 
 
 @dataclass(frozen=True)
@@ -40,44 +51,61 @@ class Standing:
     p_best: float
 
 
-def _doubled_ranks(losses: np.ndarray) -> np.ndarray:
-    """Twice each estimator's rank in each draw: the mean rank for ties, and K + 1 if missing."""
+def _doubled_ranks(losses: np.ndarray, faults: np.ndarray) -> np.ndarray:
+    """Twice each estimator's rank in each draw: the mean rank for ties, and K + 1 if missing.
+
+    A failed fit could have been any answer, however bad. So one that fails more often ranks after
+    one that fails less, whatever their other fits show, and failing never improves a rank.
+    """
     # Values that differ only in their last bits are ties.
     scale = np.max(abs(np.nan_to_num(losses)), axis=1, keepdims=True)
-    gaps = losses[:, None, :] - losses[:, :, None]
+    gaps, fewer = (each[:, None, :] - each[:, :, None] for each in (losses, faults))
+    gaps = np.where((abs(fewer) > 1e-12) & np.isfinite(gaps), np.copysign(np.inf, fewer), gaps)
     noise = 1e-13 * scale[..., None]
     ranks = 2 * (gaps < -noise).sum(axis=2) + (abs(gaps) <= noise).sum(axis=2) + 1
     return np.where(np.isfinite(losses), ranks, 2 * (losses.shape[1] + 1))
 
 
 def standings(
-    board: dict[str, Any], labels: Sequence[str], scores: Scores, draws: int
+    board: Ranking,
+    labels: Sequence[str],
+    scores: Mapping[tuple[str, str], list[Scored]],
+    draws: int,
 ) -> tuple[list[Standing], list[str]]:
-    """The estimators from best to worst, and the warnings about their comparison."""
-    values, losses, warnings = {}, {}, []
+    """The estimators from best to worst, and the warnings about their comparison.
+
+    `scores` is by a metric's label and an estimator, with an entry for each level.
+    """
+    values, losses, doubled, warnings = {}, {}, {}, []
+    unscored = [Scored(math.nan, np.full(draws + 1, np.nan), np.zeros(draws + 1), b"")]
     for metric in dict.fromkeys([*board["weights"], *filter(None, [board["tie_break"]])]):
         found = [
-            scores.get((metric, label)) or scores.get((metric, label.partition("::")[0]))
+            scores.get((metric, label)) or scores.get((metric, label.partition("::")[0]), unscored)
             for label in labels
         ]
-        levels = [each or [(math.nan, np.full(draws + 1, np.nan), b"")] for each in found]
-        values[metric] = [
-            float(finite_mean(np.array([v for v, _, _ in each]), 0)) for each in levels
-        ]
-        losses[metric] = np.array(
-            [finite_mean(np.array([d for _, d, _ in each]), 0) for each in levels]
-        ).T
-        if len({each[0][2] for each in levels}) > 1:
+        values[metric], losses[metric], faults = (
+            np.array(
+                [finite_mean(np.array([getattr(each, name) for each in own]), 0) for own in found]
+            ).T
+            for name in ("value", "loss", "faults")
+        )
+        doubled[metric] = _doubled_ranks(losses[metric], faults)
+        if len({own[0].cells for own in found}) > 1:
             warnings.append(f"{board['name']}: the estimators' {metric} comes from different cells")
+        warnings += [
+            f"{board['name']}: {label} lacks some values of {metric}, so it ranks after every "
+            "estimator that lacks fewer"
+            for label, own, loss in zip(labels, faults[0], losses[metric][0], strict=True)
+            if own > faults[0].min() and np.isfinite(loss)
+        ]
     weights = {metric: Fraction(str(weight)) for metric, weight in board["weights"].items()}
     unit = math.lcm(*(weight.denominator for weight in weights.values()))
     totals = sum(
-        int(weight * unit) * _doubled_ranks(losses[metric]).astype(object)
-        for metric, weight in weights.items()
+        int(weight * unit) * doubled[metric].astype(object) for metric, weight in weights.items()
     )
     keys = totals * (2 * len(labels) + 3)
     if board["tie_break"]:
-        keys = keys + _doubled_ranks(losses[board["tie_break"]])
+        keys = keys + doubled[board["tie_break"]]
     order = np.unique(keys, return_inverse=True)[1].reshape(draws + 1, -1)
     ranks = 1 + (order[:, None, :] < order[:, :, None]).sum(axis=2)
     low = np.quantile(ranks[1:], 0.025, axis=0, method="lower")
@@ -89,7 +117,7 @@ def standings(
             label,
             int(ranks[0, k]),
             float(Fraction(totals[0, k], 2 * unit)),  # type: ignore[index]
-            {metric: values[metric][k] for metric in weights},
+            {metric: float(values[metric][k]) for metric in weights},
             {metric: float(losses[metric][0, k]) for metric in weights},
             int(low[k]),
             int(high[k]),

@@ -12,6 +12,8 @@ from pytest_studies.benchmark.spec import Spec
 from pytest_studies.errors import StudyError, nearest
 from pytest_studies.readers.yamlfile import Problems
 
+#: A step of more than this many usual steps leaves out a row. Months differ by less.
+_GAP = 1.5
 QC = (
     *("original_sample_count", "retained_sample_count", "missing_sample_count", "missing_fraction"),
     *("duration", "time_start", "time_end", "value_min", "value_max", "value_mean", "value_std"),
@@ -22,6 +24,30 @@ QC = (
 class Observed:
     values: np.ndarray
     quality: dict[str, Any]
+
+
+def _missing(series: dict[str, Any], what: str, notes: list[str]) -> None:
+    if series["missing_policy"] == "error":
+        raise StudyError(f"{what}, and missing_policy is error")
+    notes.append(f"{what}. What is missing was dropped")
+
+
+def _check_times(series: dict[str, Any], times: np.ndarray, notes: list[str]) -> None:
+    """An estimator takes the rows as evenly spaced, so no time may repeat or be left out."""
+    steps, dated = np.diff(times), times.dtype.kind == "M"
+    shown = np.datetime_as_string(times, "auto") if dated else times
+    if len(repeated := np.flatnonzero(times[1:] == times[:-1])):
+        raise StudyError(
+            f"{series['path']} has {len(repeated)} repeated times, the first being "
+            f"{shown[repeated[0]]}. If it holds several series, give each a file of its own"
+        )
+    if dated and (days := times.astype("M8[D]")).tolist() == np.unique(days).tolist():
+        # Trading days skip the weekends, and that is no gap.
+        steps = np.busday_count(days[:-1], days[1:]) if np.is_busday(days).all() else steps
+    if len(gaps := np.flatnonzero(steps > _GAP * np.sort(steps)[(len(steps) - 1) // 2])):
+        at = gaps[steps[gaps].argmax()]
+        what = f"{series['path']} has {len(gaps)} gaps in its times, the longest from {shown[at]}"
+        _missing(series, f"{what} to {shown[at + 1]}", notes)
 
 
 def _columns(
@@ -42,6 +68,12 @@ def _columns(
     )
     table = read_table(folder / series["path"], options)
     notes += table.repairs
+    # A blank line after every row is only double spacing.
+    if 0 < len(table.blank_lines) < len(table.frame) - 1:
+        count, first = len(table.blank_lines), table.blank_lines[0]
+        _missing(
+            series, f"{series['path']} has {count} empty cells, the first on line {first}", notes
+        )
     for name in set(spelled.values()) - set(table.frame):
         raise StudyError(
             f"{series['path']} has no column {name!r}. {nearest(name, map(str, table.frame))}"
@@ -70,9 +102,7 @@ def _read(series: dict[str, Any], folder: Path, notes: list[str]) -> Observed:
             f"{lost} of {len(values)} rows have no finite value or time, the first being data row "
             f"{np.argmin(usable) + 1}"
         )
-        if series["missing_policy"] == "error":
-            raise StudyError(f"{text}, and missing_policy is error")
-        notes.append(f"{text}. They were dropped")
+        _missing(series, text, notes)
     kept = values[usable]
     if len(kept) < 2:
         raise StudyError(f"it needs at least 2 finite values, but has {len(kept)}")
@@ -82,6 +112,7 @@ def _read(series: dict[str, Any], folder: Path, notes: list[str]) -> Observed:
         None,
     ]
     if times is not None:
+        _check_times(series, np.sort(times[np.isfinite(times)]), notes)
         times = times[usable]
         if (times[1:] < times[:-1]).any():
             notes.append(

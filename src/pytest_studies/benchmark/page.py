@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pytest_studies.benchmark import gates
 from pytest_studies.benchmark.analysis import Analysis, MetricRow
 from pytest_studies.report import provenance
 from pytest_studies.report.page import (
@@ -23,6 +23,9 @@ from pytest_studies.report.page import (
     Pictures,
     number,
 )
+
+if TYPE_CHECKING:
+    from pytest_studies.benchmark.gates import GateVerdict
 
 _MOST_CARDS = 300
 _UNDER_COVERAGE = (
@@ -63,7 +66,7 @@ def grids(analysis: Analysis) -> dict[str, Grid]:
     spec, intervals = analysis.spec, [each for each in analysis.intervals if each.place is None]
     failures = [
         (spec.methods[e].label, number(n), why)
-        for (e, why), n in analysis.results.reasons().most_common()
+        for (e, why), n in analysis.fits.reasons().most_common()
     ]
     return {
         "metrics_summary": _pivot(
@@ -108,9 +111,32 @@ def leaderboard_grids(analysis: Analysis) -> dict[str, Grid]:
     return found
 
 
-def _card(judged: gates.GateVerdict) -> Card:
+def _estimates(analysis: Analysis) -> Grid:
+    """What each estimator makes of each observed series."""
+    fits, spec, rows = analysis.fits, analysis.spec, []
+    for (p, v), (e, method) in itertools.product(fits.ids, enumerate(spec.methods)):
+        point, stderr = (fits.field(name, e)[p, v] for name in ("point", "stderr"))
+        ends = " to ".join(filter(None, (number(end[p, v]) for end in fits.limits(e, 0.95))))
+        reason, flags, _ = fits.remarks.get((p, v, e), ("", [], {}))
+        place, remarks = spec.place(fits.cell_of[p], v), ", ".join(filter(None, [reason, *flags]))
+        rows.append(
+            [place, method.label, method.target, number(point), number(stderr), ends, remarks]
+        )
+    header = ["series", "estimator", "estimand", "estimate", "SE", "95% interval", "remarks"]
+    used = [at for at in range(len(header)) if any(row[at] for row in rows)]
+    return Grid([header[at] for at in used], [[row[at] for at in used] for row in rows])
+
+
+def headline_grids(analysis: Analysis) -> list[Grid]:
+    """What the terminal shows."""
+    estimates = [_estimates(analysis)] if analysis.spec.observational else []
+    boards = list(leaderboard_grids(analysis).values())
+    return [*estimates, *(boards or [grids(analysis)["metrics_summary"]])]
+
+
+def _card(judged: GateVerdict) -> Card:
     gate, measure = judged.target.gate, judged.measure
-    low, high = gates.limits_of(gate)
+    low, high = judged.limits
     band = -math.inf if low is None else low, math.inf if high is None else high
     gauge = Gauge(
         gate["metric"],
@@ -118,7 +144,7 @@ def _card(judged: gates.GateVerdict) -> Card:
         measure.lower,
         measure.upper,
         [band],
-        str(judged.region),
+        str(judged.finding.bands.margin),
         judged.verdict,
     )
     notes = ["It is expected to fail."] * (gate["expect"] == "fail")
@@ -132,7 +158,7 @@ def _card(judged: gates.GateVerdict) -> Card:
 
 
 def _verdicts(analysis: Analysis) -> Iterator[Block]:
-    if broken := list(analysis.results.broken()):
+    if broken := list(analysis.fits.broken()):
         yield Bullets(broken)
     cards = [_card(each) for each in sorted(analysis.gates, key=lambda each: each.as_expected)]
     if cards:
@@ -159,7 +185,7 @@ def _warnings(analysis: Analysis, manifest: Mapping[str, Any]) -> list[Block]:
         f"{subject} has cells without {metric}: {reason}" for subject, metric, reason in reasons
     ]
     flags = Counter(
-        (key[2], text) for key, remark in analysis.results.remarks.items() for text in remark[1]
+        (key[2], text) for key, remark in analysis.fits.remarks.items() for text in remark[1]
     )
     rows = [
         (number(count), "flag", spec.methods[e].label, text)
@@ -181,7 +207,7 @@ def render(analysis: Analysis, manifest: Mapping[str, Any], pictures: Sequence[P
         [why for why in analysis.red.values() if why],
     )
     records, surprises = (
-        int(analysis.results.present.sum()),
+        int(analysis.fits.present.sum()),
         sum(not each.as_expected for each in analysis.gates),
     )
     headline = f"{records * len(spec.methods):,} fits to {records:,} records. "
@@ -213,12 +239,14 @@ def render(analysis: Analysis, manifest: Mapping[str, Any], pictures: Sequence[P
             *(f"This run was partial: {each}." for each in manifest["partial"]),
         ],
         sections={
+            "Estimates": [_estimates(analysis)] if spec.observational else [],
             "Verdicts": list(_verdicts(analysis)),
             "Leaderboards": [
                 *boards,
                 *[
                     "Bias is ranked by its size in each cell, and coverage by its distance "
-                    "from its level."
+                    "from its level. An estimator that fails more often ranks after one that "
+                    "fails less."
                 ]
                 * bool(boards),
             ],

@@ -20,15 +20,15 @@ from pytest_studies.readers.schema import word
 from pytest_studies.readers.yamlfile import Problems
 
 Params = dict[str, Any]
-#: What the pipeline reads from any estimator's params, with each one's type and default.
-SETTINGS: dict[str, tuple[Any, Any]] = {
-    "n_bootstrap": (Annotated[int, pydantic.Field(ge=0, le=MOST_DRAWS)], 0),
-    "bootstrap_block_len": (pydantic.NonNegativeInt | None, 0),
-    "ci_levels": (Levels, [0.95]),
-    "ci_method": (str, "block_percentile"),
-    "input_representation": (Annotated[str, word("increments", "path")] | None, None),
-    "center": (bool, False),
-    "model_path": (str | None, None),
+#: What each of the pipeline's own settings may hold.
+SETTINGS: dict[str, Any] = {
+    "n_bootstrap": Annotated[int, pydantic.Field(ge=0, le=MOST_DRAWS)],
+    "bootstrap_block_len": pydantic.NonNegativeInt | None,
+    "ci_levels": Levels,
+    "ci_method": str,
+    "input_representation": Annotated[str, word("increments", "path")] | None,
+    "center": bool,
+    "model_path": str | None,
 }
 
 
@@ -118,3 +118,19 @@ def cross_checked(
     except ValueError as error:
         problems.add(path, str(error))
         return None
+
+
+def setting(name: str, value: Any, path: str, problems: Problems) -> Any:
+    """One of the pipeline's own settings, or None if it is not valid."""
+    value = typed(SETTINGS[name], value, path, problems)
+    if name != "ci_method" or value is None:
+        return value
+    known = [
+        "block_percentile",
+        "block_basic",
+        "normal",
+        *registry.installed().components["resamplers"],
+    ]
+    if value.lower() not in known:
+        return problems.add(path, f"{value.lower()!r} is unknown. {nearest(value.lower(), known)}")
+    return value.lower()

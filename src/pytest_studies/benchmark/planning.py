@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from pytest_studies.benchmark import scopes
 from pytest_studies.benchmark.declaration import Benchmark
-from pytest_studies.benchmark.remote import Remote
+from pytest_studies.benchmark.survey import Survey
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime.process import FitProcess, Interrupted
 
 
 def plan(benchmark: Benchmark) -> list[str]:
     spec = benchmark.spec
-    source = Remote(benchmark, spec)
     try:
         with FitProcess() as process:
-            source.survey(process)
+            source = Survey(benchmark, spec, process)
     except Interrupted as error:
         raise StudyError(
             f"loading the components of {benchmark.path.name} ended their process: {error.cause}"

@@ -2,65 +2,58 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from pytest_studies.benchmark import functions
+from pytest_studies.benchmark import functions, samples
 from pytest_studies.benchmark.functions import PartFunction
 from pytest_studies.benchmark.spec import Operator, Origin, Part, Spec
+from pytest_studies.engine import fitting
+from pytest_studies.engine.design import Method, Sample, Task
 from pytest_studies.errors import StudyError
-from pytest_studies.runtime import rbridge, seeds, usercode
+from pytest_studies.runtime import seeds
 
 
-@dataclass(frozen=True)
-class Record:
-    """A series, and what the pipeline knows of it. An estimator is given only the values."""
+@dataclass(slots=True, eq=False, kw_only=True)
+class Record(Sample):
+    """Data under one condition, its `variant`. An estimator is given only the data."""
 
-    values: np.ndarray
-    parent: int
-    condition: int
-    seed: int
+    truths: dict[str, float]
     representation: str | None
     wants_intervals: bool
 
     @property
     def sha256(self) -> str:
-        return hashlib.sha256(self.values.tobytes()).hexdigest()
+        return hashlib.sha256(samples.numbers(self.data).tobytes()).hexdigest()
 
 
-def _call(part: Part, x: np.ndarray | None, seed: int, place: str, **supplied: Any) -> Any:
+def _call(part: Part, x: Any, seed: int, place: str, **supplied: Any) -> Any:
     try:
         return PartFunction.of(part)(x, seed, **supplied)
     except StudyError:
         raise
     except (Exception, SystemExit) as error:
-        cause = (
-            f"R: {error}" if isinstance(error, rbridge.RError) else usercode.user_traceback(error)
-        )
-        raise StudyError(f"{part.name} failed on {place}:\n{cause}") from None
+        raise StudyError(f"{part.name} failed on {place}:\n{fitting.details(error)}") from None
 
 
-def _series(values: Any, part: Part, place: str) -> np.ndarray:
-    try:
-        series = np.ascontiguousarray(values, dtype=float)
-    except (TypeError, ValueError):
-        series = np.empty(0)
-    if series.ndim != 1 or len(series) < 2:
+def _data(values: Any, part: Part, place: str) -> Any:
+    if (data := samples.checked(values)) is None:
         raise StudyError(
-            f"{part.name} must give a series of numbers, but gave "
-            f"{reprlib.repr(values)} for {place}"
+            f"{part.name} must give an array of numbers, a DataFrame or a dict of them as its "
+            f"values, but gave {reprlib.repr(values)} for {place}"
         )
-    return series
+    return data
 
 
 def generated(
     spec: Spec, cell: Origin, replicate: int
-) -> tuple[np.ndarray, dict[str, float], dict[str, np.ndarray]]:
+) -> tuple[Any, dict[str, float], dict[str, np.ndarray]]:
     """A parent's values, its truths and its latent series."""
     place = f"replicate {replicate} of {cell.name} {cell.params}"
     answer = _call(
@@ -96,62 +89,79 @@ def generated(
         raise StudyError(
             f"the truths of {place} must be a dict of finite numbers, not {answer.get('truths')!r}"
         ) from None
-    return _series(answer.get("values"), cell, place), truths, answer.get("latent") or {}
+    return _data(answer.get("values"), cell, place), truths, answer.get("latent") or {}
 
 
-def _applied(
-    operator: Operator, x: np.ndarray, seed: int, latent: Mapping[str, np.ndarray], place: str
-) -> np.ndarray:
+def _applied(operator: Operator, x: Any, seed: int, latent: Mapping[str, Any], place: str) -> Any:
     component = functions.component_of(operator)
     try:
+        if component and not samples.is_series(x):
+            raise ValueError("it needs one series")
         if component and component.resolve:
             component.resolve(operator.params | {"n": len(x)})
     except ValueError as error:
         raise StudyError(f"{operator.name} cannot be applied to {place}: {error}") from None
     if operator.kind == "oracle" and not latent:
         raise StudyError(f"{operator.name} needs latent series, and {place} has none")
-    given = (
-        {"latent": {k: functions.read_only(v) for k, v in latent.items()}}
-        if operator.kind == "oracle"
-        else {}
+    given = {"latent": {k: samples.read_only(np.asarray(v)) for k, v in latent.items()}}
+    answer = _call(
+        operator, copy.deepcopy(x), seed, place, **given if operator.kind == "oracle" else {}
     )
-    answer = _call(operator, x.copy(), seed, place, **given)
-    return _series(
-        answer.get("values", answer.get("point")) if isinstance(answer, Mapping) else answer,
-        operator,
-        place,
-    )
+    if isinstance(answer, Mapping) and not (isinstance(x, Mapping) and answer.keys() == x.keys()):
+        answer = answer.get("values", answer.get("point", answer))
+    return _data(answer, operator, place)
 
 
-def family(
-    spec: Spec, cell: Origin, replicate: int, parent: int, observed: np.ndarray | None = None
-) -> tuple[list[Record], dict[str, float]]:
-    """A parent's records, one for each condition that it is in, and their truths."""
-    values, truths, latent = (
-        generated(spec, cell, replicate) if observed is None else (observed, {}, {})
-    )
-    labels, records, spoiled = spec.seed_labels(cell, replicate), [], {"": values}
-    place = cell.series["record_id"] if cell.series else f"replicate {replicate} of {cell.name}"
-    for index, condition in enumerate(spec.conditions):
-        if replicate >= spec.records(cell, condition):
-            continue
-        first, second = (key or "" for key in condition.key)
-        if condition.contamination and first not in spoiled:
-            seed = seeds.seed(spec.seed, "contaminate", *labels, first)
-            spoiled[first] = _applied(condition.contamination, values, seed, {}, place)
-        series = spoiled[first]
-        if condition.correction:
-            seed = seeds.seed(spec.seed, "correct", *labels, first, second)
-            series = _applied(condition.correction, series, seed, latent, place)
-        seed = seeds.seed(spec.seed, "fit", *labels, first, second)
-        records.append(
-            Record(
-                series,
-                parent,
-                index,
-                seed,
-                cell.representation,
-                replicate < cell.interval_replicates,
-            )
+@dataclass(eq=False)
+class OriginTask(Task):
+    """A generator's cell, or an observed series. A replicate is a parent with its descendants."""
+
+    spec: Spec
+    observed: np.ndarray | None = None
+
+    @property
+    def places(self) -> list[str]:
+        return [self.spec.place(self.number, v) for v in range(len(self.spec.conditions))]
+
+    def draw(self, replicate: int) -> list[Record]:
+        """A parent's records, one for each condition that it is in."""
+        spec, cell = self.spec, self.spec.cells[self.number]
+        values, truths, latent = (
+            (self.observed, {}, {}) if cell.series else generated(spec, cell, replicate)
         )
-    return records, truths
+        labels, records, spoiled = spec.seed_labels(cell, replicate), [], {"": values}
+        place = cell.series["record_id"] if cell.series else f"replicate {replicate} of {cell.name}"
+        for index, condition in enumerate(spec.conditions):
+            if replicate >= spec.records(cell, condition):
+                continue
+            first, second = (key or "" for key in condition.key)
+            if condition.contamination and first not in spoiled:
+                seed = seeds.seed(spec.seed, "contaminate", *labels, first)
+                spoiled[first] = _applied(condition.contamination, values, seed, {}, place)
+            data = spoiled[first]
+            if condition.correction:
+                seed = seeds.seed(spec.seed, "correct", *labels, first, second)
+                data = _applied(condition.correction, data, seed, latent, place)
+            records.append(
+                Record(
+                    task=self,
+                    replicate=replicate,
+                    data=data,
+                    seed=seeds.seed(spec.seed, "fit", *labels, first, second),
+                    variant=index,
+                    size=samples.numbers(data).size,
+                    truths=truths,
+                    representation=cell.representation,
+                    wants_intervals=replicate < cell.interval_replicates,
+                )
+            )
+        return records
+
+
+def tasks_of(
+    spec: Spec, methods: Sequence[Method] = (), observed: Sequence[np.ndarray] = ()
+) -> list[OriginTask]:
+    return [
+        OriginTask(name, g, cell.replicates, methods, spec, observed[g] if observed else None)
+        for g, (name, cell) in enumerate(zip(spec.cell_names, spec.cells, strict=True))
+    ]

@@ -8,7 +8,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_studies.benchmark.spec import Contender, Metric, Origin, Spec, canonical, numbered
+from pytest_studies.benchmark.spec import (
+    Contender,
+    GateSpec,
+    Metric,
+    Origin,
+    Spec,
+    canonical,
+    numbered,
+)
 
 ALL = "__all_estimators__"
 
@@ -127,7 +135,7 @@ class Target:
     """One item of a gate: an estimator on one cell, or on several together."""
 
     name: str
-    gate: dict[str, Any]
+    gate: GateSpec
     subject: str
     places: list[tuple[int, int]]
 
@@ -140,7 +148,7 @@ def _matches(stratum: dict[str, Any], where: dict[str, Any]) -> bool:
     )
 
 
-def gate_targets(spec: Spec, gate: dict[str, Any]) -> Iterator[Target]:
+def gate_targets(spec: Spec, gate: GateSpec) -> Iterator[Target]:
     metric = metric_named(spec, gate["metric"], gate["level"])
     matched = [
         (g, v)

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 from pytest_studies.benchmark.catalog import METRICS, Kind
 from pytest_studies.components import Estimand
@@ -29,6 +29,52 @@ def canonical(value: Any) -> Any:
 
 def as_json(value: Any) -> str:
     return json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+class Settings(TypedDict):
+    """What the pipeline reads from an estimator's params: of intervals, and of its input."""
+
+    n_bootstrap: int
+    bootstrap_block_len: int
+    ci_levels: list[float]
+    ci_method: str
+    input_representation: str | None
+    center: bool
+    model_path: str | None
+
+
+DEFAULT_SETTINGS = Settings(
+    n_bootstrap=0,
+    bootstrap_block_len=0,
+    ci_levels=[0.95],
+    ci_method="block_percentile",
+    input_representation=None,
+    center=False,
+    model_path=None,
+)
+
+
+class Ranking(TypedDict):
+    """A leaderboard. The weights and the tie-break are by the labels of metrics."""
+
+    name: str
+    weights: dict[str, float]
+    tie_break: str | None
+
+
+class GateSpec(TypedDict):
+    name: str
+    metric: str
+    min: float | None
+    max: float | None
+    within: float | None
+    estimators: list[str] | None
+    where: dict[str, Any]
+    level: float
+    scope: str
+    confidence: float
+    expect: str
+    max_missing: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,12 +135,13 @@ class Contender(Part):
     batched: bool = False
     works_on: str | None = None
     trained: bool = False
-    #: The parameters that the pipeline reads: of intervals, of the input, and `model_path`.
-    settings: dict[str, Any]
+    settings: Settings
+    #: What changes no fit, and under "given" the settings as a user's own function was given them.
     described: dict[str, Any]
 
     @property
     def has_intervals(self) -> bool:
+        """Whether the manifest asks for them."""
         return bool(self.settings["n_bootstrap"]) or self.settings["ci_method"] == "normal"
 
 
@@ -183,9 +230,9 @@ class Spec:
     levels: list[float] = field(default_factory=list)
     estimands: dict[str, Estimand] = field(default_factory=dict)
     metrics: list[Metric] = field(default_factory=list)
-    leaderboards: list[dict[str, Any]] = field(default_factory=list)
+    leaderboards: list[Ranking] = field(default_factory=list)
     uncertainty: dict[str, Any] = field(default_factory=dict)
-    gates: list[dict[str, Any]] = field(default_factory=list)
+    gates: list[GateSpec] = field(default_factory=list)
     training: dict[str, Any] | None = None
     confirmation: dict[str, Any] | None = None
     report: dict[str, Any] = field(default_factory=dict)

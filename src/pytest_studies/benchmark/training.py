@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.benchmark import draws, functions, records
+from pytest_studies.benchmark.design import BenchmarkDesign
 from pytest_studies.benchmark.spec import Contender, Spec
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime import seeds, usercode
@@ -22,18 +23,23 @@ Examples = list[tuple[np.ndarray, float]]
 def _examples(settings: dict[str, Any], method: Contender) -> tuple[Examples, Examples]:
     """The training and the validation examples. A parent stays with its descendants."""
     spec = Spec.of(settings["design"])
-    parents = [(cell, replicate) for cell in spec.cells for replicate in range(cell.replicates)]
+    parents = [(task, each) for task in records.tasks_of(spec) for each in range(task.replicates)]
     # In the order of their seeds, so that the YAML's order changes neither split nor model.
-    parents.sort(key=lambda each: seeds.seed(spec.seed, "split", *spec.seed_labels(*each)))
+    parents.sort(
+        key=lambda each: seeds.seed(
+            spec.seed, "split", *spec.seed_labels(spec.cells[each[0].number], each[1])
+        )
+    )
     held_out = min(round(settings["validation_fraction"] * len(parents)), len(parents) - 1)
     training: Examples = []
     validation: Examples = []
-    for index, (cell, replicate) in enumerate(parents):
-        family, truths = records.family(spec, cell, replicate, index)
+    for index, (task, replicate) in enumerate(parents):
+        family = task.draw(replicate)
+        truths = family[0].truths
         if method.returns not in truths:
-            raise StudyError(f"ml_training.source: {cell.name} has no truth of {method.returns}")
+            raise StudyError(f"ml_training.source: {task.name} has no truth of {method.returns}")
         kept = sorted(
-            (r for r in family if r.condition or settings["include_clean"]), key=lambda r: r.seed
+            (r for r in family if r.variant or settings["include_clean"]), key=lambda r: r.seed
         )
         (validation if index < held_out else training).extend(
             (draws.series(method, r), truths[method.returns]) for r in kept
@@ -42,7 +48,7 @@ def _examples(settings: dict[str, Any], method: Contender) -> tuple[Examples, Ex
 
 
 def _saved(method: Contender) -> bytes:
-    path = Path(method.settings["model_path"])
+    path = Path(method.settings["model_path"] or "")
     try:
         model = pickle.loads(content := path.read_bytes())
         if model["mark"] == _MARK and model["estimator"] == method.name:
@@ -54,9 +60,10 @@ def _saved(method: Contender) -> bytes:
     )
 
 
-def train(request: dict[str, Any], beacon: Beacon) -> tuple[bytes, dict[str, Any]]:
-    """The handler that gives a method's saved model, and the summary of its training."""
-    method = request["method"]
+def train(
+    design: BenchmarkDesign, beacon: Beacon, method: Contender
+) -> tuple[bytes, dict[str, Any]]:
+    """A method's saved model, and the summary of its training."""
     if method.settings["model_path"]:
         content = _saved(method)
         return content, pickle.loads(content)["summary"] | {
@@ -64,7 +71,7 @@ def train(request: dict[str, Any], beacon: Beacon) -> tuple[bytes, dict[str, Any
         }
     component = functions.component_of(method)
     with Messages().collecting():
-        training, validation = _examples(request["training"], method)
+        training, validation = _examples(design.spec.training or {}, method)
         labels = np.array([label for _, label in training])
         try:
             model = component.train([x for x, _ in training], labels, **method.params)

@@ -81,7 +81,7 @@ def _read_keys(texts: Iterable[str]) -> dict[str, Any]:
 
 
 def run(given: argparse.Namespace) -> int:
-    from pytest_studies.report import diagnosis, terminal
+    from pytest_studies.report import terminal
     from pytest_studies.study import foreign, published
 
     for path in filter(None, (given.file, given.properties)):
@@ -108,10 +108,8 @@ def run(given: argparse.Namespace) -> int:
         read=_read_keys(given.read),
     )
     judged.write(given.out)
-    red = [each for each in judged.judgement.verdicts if each.gates and not each.passed]
-    level = judged.description["design"]["margins"]["confidence_level"]
-    for verdict in red[:_MOST_DIAGNOSES]:
-        print(terminal.printable("\n".join(diagnosis.lines(verdict, level))), end="\n\n")
+    for text in judged.diagnoses()[:_MOST_DIAGNOSES]:
+        print(terminal.printable(text), end="\n\n")
     print(judged.text(colour=sys.stdout.isatty()))
     print(f"Report: {given.out / published.PAGE}")
     return not judged.passed

@@ -96,11 +96,10 @@ def _entries(kind: str) -> Iterator[Entry]:
         yield from _components(kind)
     elif kind == "metrics":
         for name, each in catalog.METRICS.items():
-            modes = [mode for mode, letter in catalog.MODES.items() if letter in each.modes]
             yield {
                 "name": name,
                 "about": each.meaning,
-                "modes": modes,
+                "modes": list(each.modes),
                 "options": list(each.options),
             }
     elif kind == "examples":

@@ -36,7 +36,7 @@ def run(given: argparse.Namespace) -> int:
         from pytest_studies.study import planning
 
         result = planning.plan(study, given.target, given.workers, skip_r=given.skip_r)
-        print(f"{study.slug}\n\n{terminal.render(result, colour=sys.stdout.isatty())}\n")
+        print(f"{study.slug}\n\n{result.text(colour=sys.stdout.isatty())}\n")
     for benchmark in found.benchmarks:
         from pytest_studies.benchmark.planning import plan
 

@@ -49,16 +49,19 @@ def _study(folder: Path, recorded: manifest.Manifest, out: Path) -> tuple[str, s
                 plot.render(kind, titled=True)
             )
     verdicts = list(recorded["verdicts"].values())
-    owned = recorded["documentation"]["red_cells"]
+    owned = recorded.get("documentation", {}).get("red_cells", {})
     red = [name for name, outcome in recorded["verdicts"].items() if outcome != "pass"]
     state = "pass" if not red else "declared red" if set(red) <= owned.keys() else "fail"
-    return state, f"{verdicts.count('pass')} of {len(verdicts)} verdicts pass"
+    tally = f"{verdicts.count('pass')} of {len(verdicts)} verdicts pass"
+    return state, tally if verdicts else "no method gates"
 
 
 def _benchmark(folder: Path, recorded: manifest.Manifest, out: Path) -> tuple[str, str]:
-    from pytest_studies.benchmark import contract, output, page, validation
+    from pytest_studies.benchmark import page
+    from pytest_studies.benchmark.lrdbench import contract, output
+    from pytest_studies.benchmark.lrdbench.stored import Stored
 
-    analysis = validation.Stored.open(folder).analysis
+    analysis = Stored.open(folder).analysis
     output.write_for_readers(out, analysis, recorded, latex=False)
     shutil.move(out / contract.PAGE, out / "report.html")
     (out / contract.PAGE).parent.rmdir()

@@ -34,11 +34,11 @@ def _upgrade(folder: Path, recorded: manifest.Manifest, study: Study | None) -> 
         from pytest_studies.study import upgrade
 
         return upgrade.upgrade(folder, study)
-    # Benchmarks and cross-checks are judged as they were, so their files must be found to hold.
     if recorded["kind"] == "benchmark":
-        from pytest_studies.benchmark.validation import Stored
+        from pytest_studies.benchmark.lrdbench.upgrade import upgrade as upgrade_benchmark
 
-        Stored.open(folder, older=True).require_reproduced()
+        return upgrade_benchmark(folder)
+    # A cross-check is judged as it was, so its files must be found to hold.
     manifest.verify(folder, recorded["sha256"])
     content = manifest.content(recorded)
     content["upgraded"] = {"from": recorded["format_version"], "changed": {}}

@@ -51,12 +51,13 @@ def _study(study: Any) -> list[str]:
 
 
 def _benchmark(benchmark: Any) -> None:
-    from pytest_studies.benchmark import checks, validation
+    from pytest_studies.benchmark import checks
+    from pytest_studies.benchmark.lrdbench.stored import Stored
 
     with checks.rerun(benchmark):
         if benchmark.error:
             raise StudyError(benchmark.error)
-        stored = validation.Stored.open(benchmark.evidence)
+        stored = Stored.open(benchmark.evidence)
         checks.require_current(stored, benchmark)
         checks.require_green(stored)
 

@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-import dataclasses
-from typing import Any
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from pytest_studies.crosscheck import phases, reports
-from pytest_studies.crosscheck.findings import FAIL, INFO, PASS
+from pytest_studies.crosscheck.findings import FAIL, INFO, PASS, CheckResult
 from pytest_studies.crosscheck.project import Project
+from pytest_studies.engine.store import cache_folder
 from pytest_studies.evidence import manifest
-from pytest_studies.runtime.checkpoints import cache_folder
+from pytest_studies.report.page import Grid
+from pytest_studies.report.terminal import Outcome
 from pytest_studies.runtime.options import Options
 from pytest_studies.runtime.process import FitProcess
 
 _MOST_ROWS = 30
 
 
-def run(
-    project: Project, options: Options, process: FitProcess, fresh: FitProcess
-) -> dict[str, Any]:
-    """The findings and the closing summary, as plain data."""
+@dataclass(frozen=True, kw_only=True)
+class CrossChecked(Outcome):
+    findings: Sequence[CheckResult]
+    #: The steps that ran to their end, with or without a finding.
+    finished: Collection[str]
+
+
+def run(project: Project, options: Options, process: FitProcess, fresh: FitProcess) -> CrossChecked:
     inputs = manifest.digests(project.files(), project.folder)
     target, state = options.out / project.slug if options.out else project.evidence, "Report"
     reports.LAYOUT.claim(target)
@@ -32,15 +38,10 @@ def run(
     rows = sorted(
         ([*row[:4], str(row[4]).split()[0]] for row in grid.rows), key=lambda row: str(row[4])
     )
-    table = {
-        "header": list(grid.header),
-        "rows": rows[:_MOST_ROWS],
-        "hidden": max(0, len(rows) - _MOST_ROWS),
-    }
     counts = ", ".join(f"{len(found.having(status))} {status}" for status in (PASS, FAIL, INFO))
-    return {
-        "findings": [dataclasses.asdict(each) for each in found.findings],
-        "finished": found.finished,
-        "tables": [table] * bool(rows),
-        "notes": [f"Checks: {counts}.", f"{state}: {manifest.shown(target / 'report.html')}"],
-    }
+    return CrossChecked(
+        [f"Checks: {counts}.", f"{state}: {manifest.shown(target / 'report.html')}"],
+        [Grid(grid.header, rows).head(_MOST_ROWS)] * bool(rows),
+        findings=found.findings,
+        finished=found.finished,
+    )

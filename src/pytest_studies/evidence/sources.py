@@ -50,8 +50,8 @@ def search_roots(folder: Path) -> list[Path]:
     return [root for root in dict.fromkeys(roots) if root.is_dir() and not _installed(root)]
 
 
-def walk(start: Iterable[Path], folder: Path) -> Walk:
-    """Follow every import from these files: local, relative and transitive ones too.
+def walk(start: Iterable[Path], folder: Path, names: Iterable[str] = ()) -> Walk:
+    """Follow every import from these files and modules: local, relative and transitive ones too.
 
     The project's own folders are searched whether or not it is installed, so that an editable and
     a plain install give the same list.
@@ -60,20 +60,25 @@ def walk(start: Iterable[Path], folder: Path) -> Walk:
     seen: set[Path] = set()
     packages: set[str] = set()
     pending = list(start)
+
+    def follow(name: str) -> None:
+        if (top := name.partition(".")[0]) != "pytest_studies":
+            pending.extend(found := modules(roots, name))
+            if not found and top not in sys.stdlib_module_names:
+                packages.add(top)
+
+    for name in names:
+        follow(name)
     while pending:
         path = pending.pop()
         if path in seen:
             continue
         seen.add(path)
         for level, name in _imports(path) if path.suffix == ".py" else ():
-            top = name.partition(".")[0]
             if level:
                 pending += modules([path.parents[level - 1]], name)
-            elif top != "pytest_studies":
-                found = modules(roots, name)
-                pending += found
-                if not found and top not in sys.stdlib_module_names:
-                    packages.add(top)
+            else:
+                follow(name)
         if path.suffix == ".py" and (path.parent / "__init__.py").is_file():
             pending.append(path.parent / "__init__.py")
     return Walk(tuple(sorted(seen)), tuple(sorted(packages)), tuple(roots))

@@ -7,8 +7,9 @@ with a matrix of per-replicate powers gives the resampled moments of many cells 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,11 +22,12 @@ from pytest_studies.judging.regions import Measure
 from pytest_studies.judging.spreads import magnitude
 from pytest_studies.runtime import seeds
 
+F = TypeVar("F")
 CHUNK_BYTES = 32 * 2**20
 _MATRIX_BYTES = 96 * 2**20
 _POWERS = 13
 # These products are too small for threads, which would also take the cores of other workers.
-_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
+_one_thread: Callable[[F], F] = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 @dataclass(frozen=True)

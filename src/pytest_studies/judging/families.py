@@ -88,7 +88,7 @@ def default_rules(margins: Margins) -> dict[str, Rule]:
     covers = replace(covers, name="coverage_floor")
     floor = [covers, not_too_often]
     quick = SERatioPoint(rms_from_below=True)
-    sane = replace(truth.se_clause(margins), name="se_sane", statistic=quick, given_se=True)
+    sane = replace(truth.se_clause(margins), name="se_sane", statistic=quick)
     valid = [equivalent, *floor, sane]
     union = Clause("se_plausible", SERatioPoint(), within(0.1, 10), given_se=True)
     se_band = Clause("se_calibrated", SERatio(), within(low_end, high_end))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pytest_studies.errors import StudyError, finite_number, nearest, one_of, wrong
 from pytest_studies.judging import property_rows, rows
+from pytest_studies.judging.failures import Failure
 from pytest_studies.judging.plan import ROLES, Key, PlannedCell, label_and_kind, resolve
 from pytest_studies.judging.primary import judge_rows
 from pytest_studies.judging.properties import judge_properties
@@ -109,10 +110,10 @@ def _requested(frame: pd.DataFrame, where: str) -> np.ndarray:
 
 def _missing(
     present: pd.Series, requested: np.ndarray, implementation: str, cell: str, estimand: str = ""
-) -> list[dict[str, object]]:
+) -> list[Failure]:
     message = "the table has no row for this replicate"
     return [
-        rows.record(implementation, cell, replicate, estimand, "missing_row", message)
+        Failure(implementation, (cell,), int(replicate), estimand, "missing_row", message)
         for replicate in np.setdiff1d(requested, present)
     ]
 

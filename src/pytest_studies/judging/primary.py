@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,6 +11,8 @@ import pandas as pd
 
 from pytest_studies.errors import StudyError
 from pytest_studies.judging import losses, paired, rows, summary, truth
+from pytest_studies.judging.clauses import BOUND_EXCEEDED
+from pytest_studies.judging.regions import FAIL
 from pytest_studies.judging.results import Judgement, Verdict, table
 from pytest_studies.judging.sample import CellRows, displacements
 from pytest_studies.judging.statistic import Context
@@ -19,10 +20,10 @@ from pytest_studies.judging.terms import Terms
 
 Key = tuple[str, str, str]
 
-ROWS, RECORDS = "replicates.csv.gz", "failures.csv"
+ROWS, RECORDS, DIFFERENCES = "replicates.csv.gz", "failures.csv", "differences.csv"
 _ACCOUNTING_KEY = ["implementation", "reference", "scenario", "estimand"]
-# Estimands resampled in one pass. Their moments are in memory together.
-_BATCH = 24
+# Cells resampled in one pass. Their moments are in memory together.
+_BATCH = 48
 
 
 def judge_rows(
@@ -36,26 +37,25 @@ def judge_rows(
     positions = frame.groupby(rows.KEY, sort=False, observed=True).indices
     for key in positions.keys() - requested.keys():
         raise StudyError(f"the rows hold the cell {key}, which is not declared")
-    layout: dict[str, dict[str, list[Key]]] = defaultdict(lambda: defaultdict(list))
+    layout: dict[tuple[str, str], list[Key]] = defaultdict(list)
     for key in requested:
-        layout[key[1]][key[2]].append(key)
-
+        layout[key[1:]].append(key)
     lookup = losses.Records(records)
     sheet = _Sheet(terms, Context(terms.margins, terms.seed), _targeting_witnesses(frame, terms))
-    for estimands in layout.values():
-        groups = list(estimands.values())
-        for start in range(0, len(groups), _BATCH):
-            batch = [
-                [
-                    CellRows.of(
-                        key, frame.iloc[positions.get(key, [])], requested[key], lookup, terms
-                    )
-                    for key in group
-                ]
-                for group in groups[start : start + _BATCH]
-            ]
+    batch: list[dict[str, CellRows]] = []
+    for count, group in enumerate(layout.values(), 1):
+        batch.append({})
+        for key in group:
+            own = frame.iloc[positions.get(key, [])]
+            # Rivals that gate nothing are shown as they are, even with too few rows to judge.
+            if len(own) < 2 and key[0] in terms.ungated and key[0] != terms.subject:
+                sheet.add_empty(key, len(own), len(requested[key]))
+            else:
+                batch[-1][key[0]] = CellRows.of(key, own, requested[key], lookup, terms)
+        if count == len(layout) or sum(map(len, batch)) >= _BATCH:
             with np.errstate(all="ignore"):
                 sheet.add(batch)
+            batch = []
     return sheet.judgement(frame, records)
 
 
@@ -78,23 +78,33 @@ class _Sheet:
     verdicts: list[Verdict] = field(default_factory=list)
     rows: dict[str, list[dict[str, object]]] = field(default_factory=lambda: defaultdict(list))
 
-    def add(self, batch: list[list[CellRows]]) -> None:
+    def add(self, batch: list[dict[str, CellRows]]) -> None:
         resampled = [leg.statistic for leg in truth.legs(self.terms) if leg.statistic.resampled]
-        arms = [sample.arm for sample in itertools.chain(*batch)]
+        arms = [sample.arm for samples in batch for sample in samples.values()]
         with_se = [arm for arm in arms if not arm.gives_intervals_alone]
         views = [view for arm in with_se for each in resampled for view in each.view([arm])]
         self.context.bootstrap.prepare(arms + views if self.terms.comparisons else views)
         for samples in batch:
-            self._add_estimand({sample.key[0]: sample for sample in samples})
+            self._add_estimand(samples)
+
+    def add_empty(self, key: Key, kept: int, requested: int) -> None:
+        row: dict[str, object] = dict(zip(rows.KEY, key, strict=True))
+        row |= {"replicates": kept, "failed_replicates": requested - kept}
+        self.rows["summary"].append(row)
+        self.rows["truth"].append(row | {"passed": False, "outcome": FAIL, "gate": BOUND_EXCEEDED})
 
     def _add_estimand(self, samples: dict[str, CellRows]) -> None:
         terms, tested = self.terms, {}
         comparisons = [each for each in terms.comparisons if each.name in samples]
-        baseline = samples[comparisons[0].name] if comparisons else None
+        baselines = [*(each.name for each in comparisons), *terms.methods]
+        baseline = samples.get(baselines[0]) if baselines else None
+        values = {name: summary.replicates_of(sample, terms) for name, sample in samples.items()}
         for name, sample in samples.items():
-            self.rows["summary"].append(summary.summarize(sample, baseline, terms))
+            self.rows["summary"].append(summary.summarize(sample, values[name], baseline, terms))
             tested[name], row = truth.test(sample, terms, self.context)
             self._keep(tested[name], row, dict(zip(rows.KEY, sample.key, strict=True)))
+        if equals := [(samples[name], values[name]) for name in terms.methods if name in samples]:
+            self.rows["differences"] += summary.differences(equals)
         if terms.subject not in samples:
             return
         for each in comparisons:
@@ -125,6 +135,8 @@ class _Sheet:
             "performance-tests.csv": table(self.rows["truth"], truth.columns(self.terms), 3),
             "equivalence.csv": table(self.rows["paired"], paired.COLUMNS, 4),
         }
+        if self.terms.methods:
+            tables[DIFFERENCES] = table(self.rows["differences"], summary.DIFFERENCE_COLUMNS, 4)
         if len(records):
             columns = [*_ACCOUNTING_KEY, *losses.ACCOUNTING_COLUMNS, *paired.WITNESS_COLUMNS]
             tables[RECORDS] = records

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import math
 from collections.abc import Mapping
@@ -96,7 +97,8 @@ def judge_properties(
         names_and_common = [*property_rows.KEY, *losses.ACCOUNTING_COLUMNS]
         tables[RECORDS] = records
         tables["property-failure-accounting.csv"] = table(accounting, names_and_common, 2)
-    return Judgement(tuple(verdicts), tables)
+    gates = terms.gates(terms.subject)
+    return Judgement(tuple(dataclasses.replace(each, gates=gates) for each in verdicts), tables)
 
 
 def _describe(
@@ -221,8 +223,4 @@ def _verdict(
         ),
         telling_replicate=None if row.rungs else telling_replicate(arms[row.key]),
         causes=tuple(f"it shares its verdict with {'/'.join(key)}, which is red" for key in red),
-        warnings=tuple(
-            f"the clause {name} passes at every count, so it tests nothing at this budget"
-            for name in _vacuous(decision)
-        ),
     )

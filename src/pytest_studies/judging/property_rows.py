@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from pytest_studies.errors import StudyError
 from pytest_studies.judging import rows, scales
 from pytest_studies.judging.arms import COVERED, ERROR, REJECTED, SE, WIDTH, Arm, extra
+from pytest_studies.judging.failures import Failure
 from pytest_studies.judging.families import CALIBRATION_FAMILIES
 from pytest_studies.judging.losses import Records, lost_ids
 from pytest_studies.judging.plan import Key, Plan, PlannedCell
@@ -28,10 +30,9 @@ _SPENT = (
 )
 _ENDS = ("ci_lower", "ci_upper")
 _SHRINKAGE = 0.70
-Record = dict[str, object]
 
 
-def complete(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, list[Record]]:
+def complete(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, list[Failure]]:
     """The valid rows on the inference scale, and an `invalid_result` record for each other row."""
     rows.require_columns(frame, [*KEY, "replicate", "truth", "estimate"])
     frame = frame.sort_values([*KEY, "replicate"], ignore_index=True)
@@ -68,7 +69,9 @@ def complete(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, list[Reco
     invalid = frame.loc[list(faults.reasons), [*KEY, "replicate"]].itertuples()
     subject = terms.subject or "subject"
     records = [
-        rows.record(subject, f"{family}/{cell}", number, "", "invalid_result", faults.reasons[row])
+        Failure(
+            subject, (f"{family}/{cell}",), int(number), "", "invalid_result", faults.reasons[row]
+        )
         for row, family, cell, number in invalid
     ]
     return faults.valid(kept), records
@@ -80,18 +83,18 @@ def extra_columns(frame: pd.DataFrame) -> list[str]:
 
 
 def with_derived_controls(
-    frame: pd.DataFrame, records: Iterable[Record], plan: Plan, terms: Terms
-) -> tuple[pd.DataFrame, list[Record]]:
+    frame: pd.DataFrame, records: Iterable[Failure], plan: Plan, terms: Terms
+) -> tuple[pd.DataFrame, list[Failure]]:
     """Add the rows of each derived control, and name it in the records of its base."""
-    parts, records = [frame], [dict(record) for record in records]
+    parts, records = [frame], list(records)
     for control in plan.cells:
         if control.base is None:
             continue
         base = frame[(frame["property"] == control.base[0]) & (frame["cell"] == control.base[1])]
         parts.append(_derive_control(base, control, terms))
-        for record in records:
-            if "/".join(control.base) in str(record["scenarios"]).split(";"):
-                record["scenarios"] = f"{record['scenarios']};{control}"
+        for at, each in enumerate(records):
+            if "/".join(control.base) in each.places:
+                records[at] = dataclasses.replace(each, places=(*each.places, str(control)))
     return pd.concat(parts, ignore_index=True), records
 
 

@@ -13,8 +13,6 @@ from pytest_studies.judging.losses import Loss
 from pytest_studies.judging.regions import PASS
 from pytest_studies.judging.terms import item_name
 
-KURTOSIS_WARNING = 8
-
 
 @dataclass(frozen=True)
 class Verdict:
@@ -33,9 +31,8 @@ class Verdict:
     route: str = ""
     #: The replicate most worth looking at: a lost one, or else the most extreme.
     telling_replicate: int | None = None
-    #: Causes of the outcome that no finding states, and warnings that change no verdict.
+    #: Causes of the outcome that no finding states.
     causes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -54,10 +51,14 @@ class Judgement:
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
     @property
+    def outcomes(self) -> dict[str, str]:
+        """The outcome of each verdict that gates, by its name."""
+        return {each.name: each.outcome for each in self.verdicts if each.gates}
+
+    @property
     def passed(self) -> bool:
         """Whether there are verdicts that gate, and all of them pass."""
-        gating = [verdict.passed for verdict in self.verdicts if verdict.gates]
-        return bool(gating) and all(gating)
+        return set(self.outcomes.values()) == {PASS}
 
     def __or__(self, other: Judgement) -> Judgement:
         return Judgement(self.verdicts + other.verdicts, {**self.tables, **other.tables})

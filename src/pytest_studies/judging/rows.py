@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy import special
 
 from pytest_studies.errors import StudyError, listed, nearest
 from pytest_studies.judging import scales
+from pytest_studies.judging.failures import Failure
 from pytest_studies.judging.terms import SCALES, Terms
 
 KEY = ["implementation", "scenario", "estimand"]
@@ -26,10 +27,24 @@ RECORD_COLUMNS = [
 ]
 
 
-def records_frame(records: Sequence[Mapping[str, object]] = ()) -> pd.DataFrame:
-    """Failure records as a table, in a fixed order."""
-    frame = pd.DataFrame(list(records), columns=RECORD_COLUMNS).astype({"replicate": "int64"})
+def records_frame(failures: Iterable[Failure] = ()) -> pd.DataFrame:
+    """Failures as their published table, in a fixed order."""
+    lines = [
+        (
+            *(each.implementation, ";".join(each.places), each.replicate, each.estimand),
+            *(each.kind, each.error_type, each.message, each.charged_to),
+        )
+        for each in failures
+    ]
+    frame = pd.DataFrame(lines, columns=RECORD_COLUMNS).astype({"replicate": "int64"})
     return frame.sort_values(RECORD_COLUMNS[:4], ignore_index=True)
+
+
+def failures_of(records: pd.DataFrame) -> list[Failure]:
+    return [
+        Failure(method, tuple(places.split(";")), int(number), estimand, kind, text, error, blamed)
+        for method, places, number, estimand, kind, error, text, blamed in records.to_numpy()
+    ]
 
 
 def numbers(frame: pd.DataFrame, column: str) -> np.ndarray:
@@ -211,7 +226,7 @@ def rejects(frame: pd.DataFrame, terms: Terms) -> np.ndarray:
     return np.where(np.isfinite(p_value), p_value <= terms.margins.alpha, by_interval)
 
 
-def complete(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, list[dict[str, object]]]:
+def complete(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, list[Failure]]:
     """The valid rows with every column, and an `invalid_result` record for each other row.
 
     Raises `StudyError` for a fault of the table rather than of one row.
@@ -242,7 +257,9 @@ def complete(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, list[dict
     )
     invalid = frame.loc[list(faults.reasons), [*KEY, "replicate"]].itertuples()
     records = [
-        record(method, scenario, replicate, estimand, "invalid_result", faults.reasons[row])
+        Failure(
+            method, (scenario,), int(replicate), estimand, "invalid_result", faults.reasons[row]
+        )
         for row, method, scenario, estimand, replicate in invalid
     ]
     return faults.valid(rows[_published(rows)]), records
@@ -255,13 +272,6 @@ def _published(frame: pd.DataFrame) -> list[str]:
 
 def in_order(frame: pd.DataFrame) -> pd.DataFrame:
     """Checked rows from several sources, in the order and with the types of one table."""
-    frame = frame[_published(frame)].astype({"covered": "Int8"})
-    return frame.sort_values(_ORDER, ignore_index=True)
-
-
-def record(
-    implementation: str, scenarios: str, replicate: int, estimands: str, kind: str, message: str
-) -> dict[str, object]:
-    """A failure record that no exception caused, charged to the implementation itself."""
-    values = (implementation, scenarios, int(replicate), estimands, kind, "", message)
-    return dict(zip(RECORD_COLUMNS, (*values, implementation), strict=True))
+    frame = frame.reindex(columns=_published(frame)).astype({"covered": "Int8", "n": "Int64"})
+    order = np.lexsort([pd.factorize(frame[name], sort=True)[0] for name in _ORDER[::-1]])
+    return (frame if (np.diff(order) > 0).all() else frame.iloc[order]).reset_index(drop=True)

@@ -46,7 +46,8 @@ class CellRows:
             COVERED: rows.numbers(frame, "covered"),
         }
         charged = len({each.replicate for each in own if each.charged_to == key[0]})
-        arm = Arm(ids, columns, lost, stream=(key[1],), n=rows.numbers(frame[:1], "n")[0])
+        stream = ("grid",) if key[1] in terms.gridded else (key[1],)
+        arm = Arm(ids, columns, lost, stream, n=rows.numbers(frame[:1], "n")[0])
         return cls(key, frame, arm, Loss(len(requested), len(lost), charged, terms.bound(key[0])))
 
     def __getitem__(self, column: str) -> np.ndarray:

@@ -1,12 +1,16 @@
-"""The performance measures of Morris, White and Crowther (2019), with their Monte Carlo errors."""
+"""The tables of measures: of each method, and of the differences between methods."""
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
-from pytest_studies.judging import rows, scales, spreads
-from pytest_studies.judging.arms import COVERED, DEVIATION, ERROR, SE, shared
+from pytest_studies.judging import measures, rows, scales, spreads
+from pytest_studies.judging.arms import ERROR, SE, shared
 from pytest_studies.judging.cell_statistics import sd
+from pytest_studies.judging.measures import Replicates
 from pytest_studies.judging.sample import (
     CellRows,
     displacements,
@@ -20,6 +24,11 @@ _MEASURES = (
     *("bias_eliminated_coverage", "rejection_rate", "relative_precision"),
     *("mean_width", "miss_below", "miss_above"),
 )
+_PAIRED = ("bias", "mse", "coverage", "rejection_rate", "mean_width")
+DIFFERENCE_COLUMNS = [
+    *("implementation", "other", "scenario", "estimand", "paired_replicates"),
+    *(name + suffix for name in _PAIRED for suffix in ("", "_mcse")),
+]
 
 
 def columns(terms: Terms) -> list[str]:
@@ -35,70 +44,68 @@ def columns(terms: Terms) -> list[str]:
     ]
 
 
-def summarize(sample: CellRows, reference: CellRows | None, terms: Terms) -> dict[str, object]:
+def replicates_of(cell: CellRows, terms: Terms) -> Replicates:
+    codes, error = rows.scale_codes(cell.frame), cell.arm[ERROR]
+    return Replicates(
+        estimate=cell["estimate"],
+        truth=cell["truth"],
+        error=error,
+        se=cell.arm[SE],
+        lower=cell["ci_lower"],
+        upper=cell["ci_upper"],
+        rejected=rows.rejects(cell.frame, terms),
+        centre=scales.inverse(scales.forward(cell["truth"], codes) + error.mean(), codes),
+    )
+
+
+def summarize(
+    cell: CellRows, values: Replicates, reference: CellRows | None, terms: Terms
+) -> dict[str, object]:
     """One row of `summary.csv`. Precision is relative to `reference`."""
-    arm, m = sample.arm, len(sample.arm)
-    deviation, spread = arm[DEVIATION], sd(arm)
-    measures = {
-        "bias": _mean(deviation),
-        "empirical_se": (spread, spread / np.sqrt(2 * (m - 1))),
-        "mse": _mean(deviation**2),
-        "rejection_rate": _rate(rows.rejects(sample.frame, terms)),
-        **({} if terms.point_only else _inference(sample)),
-        **({"relative_precision": _precision(sample, reference)} if reference else {}),
-    }
-    row: dict[str, object] = dict(zip(rows.KEY, sample.key, strict=True))
-    for name, (value, error) in measures.items():
+    arm = cell.arm
+    found = {name: measures.estimated(name, values) for name in measures.MEANS | measures.SPREADS}
+    if reference:
+        found["relative_precision"] = _precision(cell, reference)
+    row: dict[str, object] = dict(zip(rows.KEY, cell.key, strict=True))
+    for name, (value, error) in found.items():
         row |= {name: value, f"{name}_mcse": error}
-    moved = displacements(sample.frame)
+    moved = displacements(cell.frame)
     return {
         **row,
-        **truth_columns(sample["truth"], terms),
+        **truth_columns(values.truth, terms),
         "n": None if np.isnan(arm.n) else int(arm.n),
-        "replicates": m,
-        "mean_estimate": sample["estimate"].mean(),
+        "replicates": len(arm),
+        "mean_estimate": values.estimate.mean(),
         "failed_replicates": len(arm.lost),
         "bias_se": row["bias_mcse"],
-        "coverage_se": row.get("coverage_mcse"),
-        "root_n_bias": np.sqrt(arm.n) * deviation.mean(),
-        "rmse": np.sqrt(measures["mse"][0]),
-        "mean_std_error": arm[SE].mean(),
-        "se_ratio": arm[SE].mean() / spread,
-        "inference_bias": arm[ERROR].mean(),
-        "standardized_bias": arm[ERROR].mean() / spread,
-        "median_width": np.median(sample["ci_upper"] - sample["ci_lower"]),
+        "coverage_se": row["coverage_mcse"],
+        "root_n_bias": np.sqrt(arm.n) * found["bias"][0],
+        "rmse": np.sqrt(found["mse"][0]),
+        "mean_std_error": values.se.mean(),
+        "inference_bias": values.error.mean(),
+        "median_width": np.median(measures.mean_width(values)),
         "unconditional_coverage": unconditional_coverage(arm),
         "max_targeting_displacement": moved.max() if len(moved) else None,
         "median_targeting_displacement": np.median(moved) if len(moved) else None,
     }
 
 
-def _mean(values: np.ndarray) -> tuple[float, float]:
-    return values.mean(), spreads.sd(values) / np.sqrt(len(values))
-
-
-def _rate(hits: np.ndarray) -> tuple[float, float]:
-    return hits.mean(), np.sqrt(hits.mean() * (1 - hits.mean()) / len(hits))
-
-
-def _inference(sample: CellRows) -> dict[str, tuple[float, float]]:
-    arm, m, codes = sample.arm, len(sample.arm), rows.scale_codes(sample.frame)
-    model = spreads.root_mean_square(arm[SE])
-    model_error = model * spreads.sd((arm[SE] / model) ** 2) / np.sqrt(4 * m)
-    ratio = model / sd(arm)
-    ratio_error = ratio * np.sqrt((model_error / model) ** 2 + 1 / (2 * (m - 1)))
-    centre = scales.inverse(scales.forward(sample["truth"], codes) + arm[ERROR].mean(), codes)
-    return {
-        "model_se": (model, model_error),
-        "relative_se_error": (100 * (ratio - 1), 100 * ratio_error),
-        "coverage": _rate(arm[COVERED]),
-        "bias_eliminated_coverage": _rate(
-            (sample["ci_lower"] <= centre) & (centre <= sample["ci_upper"])
-        ),
-        "mean_width": _mean(sample["ci_upper"] - sample["ci_lower"]),
-        "miss_below": _rate(sample["ci_upper"] < sample["truth"]),
-        "miss_above": _rate(sample["ci_lower"] > sample["truth"]),
-    }
+def differences(cells: Sequence[tuple[CellRows, Replicates]]) -> Iterator[dict[str, object]]:
+    """The rows of `differences.csv`: each method less each later one, on the samples both kept."""
+    ids = np.unique(np.concatenate([cell.arm.ids for cell, _ in cells]))
+    values = np.full((len(cells), len(_PAIRED), len(ids)), np.nan)
+    for own, (cell, replicates) in zip(values, cells, strict=True):
+        own[:, np.searchsorted(ids, cell.arm.ids)] = [
+            measures.MEANS[m](replicates) for m in _PAIRED
+        ]
+    for (i, (first, _)), (j, (second, _)) in itertools.combinations(enumerate(cells), 2):
+        gaps = values[i] - values[j]
+        gaps = gaps[:, ~np.isnan(gaps[0])]
+        row: dict[str, object] = dict(zip(rows.KEY, first.key, strict=True))
+        row |= {"other": second.key[0], "paired_replicates": gaps.shape[1]}
+        for name, gap in zip(_PAIRED, gaps if gaps.shape[1] > 1 else (), strict=False):
+            row |= {name: gap.mean(), f"{name}_mcse": spreads.sd(gap) / np.sqrt(len(gap))}
+        yield row
 
 
 def _precision(sample: CellRows, reference: CellRows) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pytest_studies.errors import StudyError, finite_number, wrong
@@ -49,12 +49,23 @@ class Terms:
     margins: Margins = field(default_factory=Margins)
     seed: int = 0
     subject: str | None = None
+    #: The methods that are compared as equals, where there are several. The subject may be one.
+    methods: tuple[str, ...] = ()
+    #: The methods whose verdicts cannot turn the run red.
+    ungated: Collection[str] = ()
+    #: The scenarios of a grid. They share their resamples, which saves drawing them for each.
+    gridded: Collection[str] = ()
     comparisons: tuple[Comparison, ...] = ()
     failure_bounds: Mapping[str, float] = field(default_factory=dict)
     calibrated: bool = False
     conservative: bool = False
     point_only: bool = False
     truth_varies: bool = False
+
+    def gates(self, implementation: str | None) -> bool:
+        """Whether its verdicts can turn the run red. A reference's own never do."""
+        is_ours = self.subject in (None, implementation) or implementation in self.methods
+        return is_ours and implementation not in self.ungated
 
     def bound(self, implementation: str | None) -> float:
         return self.failure_bounds.get(implementation or "", 0.0)

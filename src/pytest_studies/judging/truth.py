@@ -25,7 +25,7 @@ from pytest_studies.judging.clauses import (
 )
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.regions import PASS, Measure, at_least, at_most, within, worst
-from pytest_studies.judging.results import KURTOSIS_WARNING, Verdict
+from pytest_studies.judging.results import Verdict
 from pytest_studies.judging.sample import CellRows, telling_replicate, unconditional_coverage
 from pytest_studies.judging.statistic import Context
 from pytest_studies.judging.terms import Terms
@@ -68,10 +68,11 @@ def coverage_clauses(margins: Margins) -> tuple[Clause, Clause]:
 
 def se_clause(margins: Margins) -> Clause:
     margin, tolerance = within(*margins.se_ratio_sanity), within(*margins.se_ratio_tolerance)
-    return Clause("se_ratio", SERatio(rms_from_below=True), margin, tolerance=tolerance, ideal=1)
+    ratio = SERatio(rms_from_below=True)
+    return Clause("se_ratio", ratio, margin, tolerance=tolerance, ideal=1, given_se=True)
 
 
-def legs(terms: Terms, *, has_se: bool = True) -> list[Clause]:
+def legs(terms: Terms) -> list[Clause]:
     """The clauses of a truth test under these terms. Without an SE, coverage decides."""
     margins = terms.margins
     bias = Clause("bias", Bias(), within(-margins.standardized_bias, margins.standardized_bias))
@@ -83,11 +84,13 @@ def legs(terms: Terms, *, has_se: bool = True) -> list[Clause]:
     elif terms.calibrated:
         band = within(*margins.calibration_se_ratio)
         clauses += [
-            Clause("se_calibration", SERatio(rms_from_below=True), band),
+            Clause("se_calibration", SERatio(rms_from_below=True), band, given_se=True),
             Clause("coverage_calibration", Coverage(), within(*margins.calibration_coverage)),
-            Clause("width_calibration", SERatio(rms_from_below=True, implied=True), band),
+            Clause(
+                "width_calibration", SERatio(rms_from_below=True, implied=True), band, given_se=True
+            ),
         ]
-    return [each for each in clauses if has_se or not isinstance(each.statistic, SERatio)]
+    return clauses
 
 
 def interval_columns(name: str, measure: Measure) -> dict[str, float]:
@@ -101,27 +104,25 @@ def interval_columns(name: str, measure: Measure) -> dict[str, float]:
 def test(sample: CellRows, terms: Terms, context: Context) -> tuple[Verdict, dict[str, object]]:
     """The verdict, and its row of `performance-tests.csv`."""
     arm, loss = sample.arm, sample.loss
-    clauses = legs(terms, has_se=not arm.gives_intervals_alone)
+    clauses = [
+        each for each in legs(terms) if each.given_se in (None, not arm.gives_intervals_alone)
+    ]
     findings = [evaluate(leg, [arm], context, accounting=not loss.exceeded) for leg in clauses]
     found = {each.name: each for each in findings}
     gate = BOUND_EXCEEDED if loss.exceeded else worst_gate(each.gate for each in findings)
     centred = (arm[ERROR] - arm[ERROR].mean()) / sd(arm)
     kurtosis = np.mean(centred**4) / np.mean(centred**2) ** 2
-    warning = (
-        f"the errors' kurtosis is {kurtosis:.1f}, so the SE ratio's interval may be too narrow"
-    )
     verdict = Verdict(
         "truth",
         sample.key,
         gated(worst(each.outcome for each in findings), gate),
         tuple(findings),
-        gates=terms.subject in (None, sample.key[0]),
+        gates=terms.gates(sample.key[0]),
         gate=gate,
         loss=loss,
         unconditional_coverage=None if terms.point_only else unconditional_coverage(arm),
         telling_replicate=telling_replicate(arm),
         causes=_divergence(arm) if not found["bias"].holds else (),
-        warnings=(warning,) if kurtosis > KURTOSIS_WARNING and "se_ratio" in found else (),
     )
     return verdict, {
         **dict(zip(rows.KEY, sample.key, strict=True)),

@@ -8,17 +8,17 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
 
 from pytest_studies.benchmark import declaration, scopes
 from pytest_studies.errors import StudyError
-from pytest_studies.plugin import running
-from pytest_studies.plugin.nodes import Declaration, red
+from pytest_studies.plugin.nodes import Declaration
 
 if TYPE_CHECKING:
-    from pytest_studies.benchmark.validation import Stored
+    from pytest_studies.benchmark.lrdbench.stored import Stored
+    from pytest_studies.report.terminal import Outcome
 
 
 class BenchmarkWarning(UserWarning):
@@ -32,39 +32,28 @@ class BenchmarkFile(Declaration, pytest.File):
         self.studies.register(self, self.benchmark.evidence)
         yield self.item("run", "study", self._run)
         for name in () if self.benchmark.error else scopes.all_targets(self.benchmark.spec):
-            yield self.item(name, "study", partial(self._verdict, name))
+            yield self.item(name, "study", partial(self.verdict, name))
         for name in ("files", "declaration", "verdicts", "probe"):
             yield self.item(f"evidence[{name}]", "fast", partial(self._evidence, name))
-
-    def _files(self) -> tuple[list[Path], tuple[Path, ...]]:
-        walk, r_files = self.benchmark.sources()
-        inputs = [(self.benchmark.folder / name).resolve() for name in self.benchmark.spec.inputs]
-        return [*walk.files, *r_files, *inputs], walk.roots
 
     def dependencies(self) -> Iterator[Path]:
         yield from (self.benchmark.path, self.benchmark.evidence)
         with contextlib.suppress(StudyError):
-            yield from self._files()[0]
+            yield from self.benchmark.files()
 
-    def compute(self, wanted: Callable[[], bool]) -> dict[str, Any] | None:
-        from pytest_studies.benchmark.run import BenchmarkRun
+    def compute(self, wanted: Callable[[], bool]) -> Outcome | None:
+        from pytest_studies.benchmark.run import BenchmarkWork
+        from pytest_studies.report.terminal import Outcome
 
         studies, benchmark = self.studies, self.benchmark
         if benchmark.error:
-            return {"error": benchmark.error}
+            raise StudyError(benchmark.error)
         if self._is_all_r:
-            return {"notes": ["Nothing ran, because R was skipped."], "red": {}, "warnings": []}
+            return Outcome(["Nothing ran, because R was skipped."])
         overridden = studies.is_worker or self.config.getoption("numprocesses", None) is not None
-        return running.take_part(
-            self,
-            BenchmarkRun(benchmark, studies.options, studies.board(self).once),
-            wanted,
-            keep_checkpoints=not studies.options.smoke,
-            workers=1
-            if overridden
-            else min(benchmark.execution["max_workers"], os.cpu_count() or 1),
-            files=self._files,
-        )
+        processes = 1 if overridden else min(benchmark.execution.max_workers, os.cpu_count() or 1)
+        work = BenchmarkWork(benchmark, studies.options, studies.board(self).once)
+        return self.take_part(work, wanted, cached=not studies.options.smoke, processes=processes)
 
     @property
     def _is_all_r(self) -> bool:
@@ -78,22 +67,13 @@ class BenchmarkFile(Declaration, pytest.File):
         )
 
     def _run(self) -> None:
-        for text in self.result()["warnings"]:
+        for text in self.result().warnings:
             warnings.warn_explicit(text, BenchmarkWarning, self.path.name, 0)
-        self._verdict("run")
-
-    def _verdict(self, name: str) -> None:
-        found = self.result()["red"]
-        if name not in found:
-            pytest.skip(
-                "a smoke run judges nothing" if self.studies.options.smoke else "R was skipped"
-            )
-        if found[name]:
-            red(found[name])
+        self.verdict("run")
 
     @cached_property
     def _stored(self) -> Stored:
-        from pytest_studies.benchmark.validation import Stored
+        from pytest_studies.benchmark.lrdbench.stored import Stored
 
         if self.benchmark.error:
             raise StudyError(self.benchmark.error)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import pytest
 
@@ -14,6 +14,10 @@ from pytest_studies.crosscheck import findings, project
 from pytest_studies.crosscheck.findings import FAIL, CheckResult
 from pytest_studies.errors import StudyError
 from pytest_studies.plugin.nodes import Declaration, OwnItem, red
+
+if TYPE_CHECKING:
+    from pytest_studies.crosscheck.run import CrossChecked
+    from pytest_studies.report.terminal import Outcome
 
 
 class CrossCheckWarning(UserWarning):
@@ -58,23 +62,25 @@ class CrossCheckFile(Declaration, pytest.File):
     def dependencies(self) -> Iterable[Path]:
         return [*self.project.files(), self.project.evidence]
 
-    def compute(self, wanted: Callable[[], bool]) -> dict[str, Any] | None:
+    def compute(self, wanted: Callable[[], bool]) -> Outcome | None:
         from pytest_studies.crosscheck import run
 
         studies = self.studies
 
-        def attempt() -> dict[str, Any]:
+        def attempt() -> Outcome | StudyError:
             try:
                 return run.run(
                     self.project, studies.options, studies.shared_process, studies.second_process
                 )
             except (StudyError, OSError) as error:
-                return {"error": str(error)}
+                return StudyError(str(error))
 
-        return studies.board(self).once("result", attempt)
+        if isinstance(result := studies.board(self).once("result", attempt), StudyError):
+            raise result
+        return result
 
-    def _findings(self) -> list[CheckResult]:
-        return [CheckResult(**each) for each in self.result()["findings"]]
+    def _findings(self) -> Sequence[CheckResult]:
+        return cast("CrossChecked", self.result()).findings
 
     def _skip(self, name: str) -> None:
         phase = findings.phase_of(name)
@@ -94,7 +100,7 @@ class CrossCheckFile(Declaration, pytest.File):
                 pytest.skip(own[0].detail)
             for finding in own:
                 _report(finding)
-            if not own and name not in self.result()["finished"]:
+            if not own and name not in cast("CrossChecked", self.result()).finished:
                 self._skip(name)
 
         return self.item(name, "crosscheck", check)

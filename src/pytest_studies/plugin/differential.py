@@ -12,7 +12,7 @@ import pytest
 from pytest_studies.errors import StudyError
 
 if TYPE_CHECKING:
-    from pytest_studies.plugin.studies import StudyNode
+    from pytest_studies.plugin.study_node import StudyNode
     from pytest_studies.study.differential.bindings import Bindings
 
 

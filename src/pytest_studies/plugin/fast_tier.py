@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from pytest_studies.plugin.studies import StudyNode
+    from pytest_studies.plugin.study_node import StudyNode
     from pytest_studies.study.checks import Datasets
 
 _DATASETS: pytest.StashKey[Datasets] = pytest.StashKey()
@@ -52,10 +52,10 @@ def _datasets(node: StudyNode) -> None:
 
 
 def _probe(node: StudyNode) -> str | None:
-    from pytest_studies.study import checks, preflight
+    from pytest_studies.study import checks, design
 
     published, studies = node.published, node.studies
-    if reason := preflight.missing_optional(node.study):
+    if reason := design.missing_optional(node.study):
         studies.note(f"{node.slug}: the replay probe was skipped, because {reason}")
         pytest.skip(reason)
     return checks.replay_probe(published, studies.shared_process, studies.options.probe_seconds)

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
 
 from pytest_studies.errors import StudyError
 from pytest_studies.plugin.session import SESSION, StudySession
 
+if TYPE_CHECKING:
+    from pytest_studies.engine.runner import Work
+    from pytest_studies.report.terminal import Outcome
+
 _PACKAGE = Path(__file__).parents[1]
 
 
-class Red(pytest.fail.Exception):  # type: ignore[name-defined]
+class Red(pytest.fail.Exception):  # type: ignore[name-defined,misc]
     """A verdict is red. This is the only failure that a declared red cell excuses."""
 
     # pytest then prints it as "Red", as it prints its own as "Failed".
@@ -41,7 +45,7 @@ class Declaration(pytest.Collector):
     def studies(self) -> StudySession:
         return self.config.stash[SESSION]
 
-    def compute(self, wanted: Callable[[], bool]) -> dict[str, Any] | None:
+    def compute(self, wanted: Callable[[], bool]) -> Outcome | None:
         """Take part in the run while `wanted()`, and return its result if it has one by then."""
         raise NotImplementedError
 
@@ -54,12 +58,34 @@ class Declaration(pytest.Collector):
         """Why `--study-replay` names no replicate of it; empty if it names one."""
         return f"{self.slug} is not a study"
 
-    def result(self) -> dict[str, Any]:
+    def take_part(
+        self, work: Work[Outcome], wanted: Callable[[], bool], *, cached: bool, processes: int = 1
+    ) -> Outcome | None:
+        """Share the fits with the session's other workers. `cached` keeps checkpoints on disk."""
+        from pytest_studies.engine.runner import Runner
+        from pytest_studies.engine.store import cache_folder
+
+        studies, board = self.studies, self.studies.board(self)
+        home = cache_folder(self.path.resolve().parent, self.slug) if cached else board.folder
+        cluster = studies.options.cluster
+        return Runner(work, board, home, studies.folder.name, processes, cluster, wanted).join()
+
+    def result(self) -> Outcome:
         """The run's result. If the run stopped, every item that asks fails with the reason."""
         result = self.studies.join(self)
-        if "error" in result:
-            raise StudyError(f"{self.slug} stopped: {result['error']}")
+        if isinstance(result, StudyError):
+            raise StudyError(f"{self.slug} stopped: {result}")
         return result
+
+    def verdict(self, name: str) -> None:
+        """Fail if the run found this item red, and skip if the options left it unjudged."""
+        found = self.result().red
+        if self.studies.options.smoke and name not in found:
+            pytest.skip("a smoke run judges nothing")
+        if self.studies.options.skip_r and name not in found:
+            pytest.skip("R was skipped")
+        if reason := found[name]:
+            red(reason)
 
     def item(
         self,

@@ -11,13 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from pytest_studies.report.durations import duration
+from pytest_studies.report import progress
+from pytest_studies.report.progress import FIRST_LINE, NEXT_LINE
 from pytest_studies.runtime.board import Board
-from pytest_studies.runtime.ledger import State
 
-_BAR = 20
-#: Seconds before the first line of a log, and between the lines after it.
-_FIRST_LINE, _NEXT_LINE = 1.0, 15.0
 _ERASE_BELOW = "\x1b[J"
 # Make sure that a line exists below the cursor, write on it without wrapping, and come back.
 _BELOW = "\x1bD\x1bM\x1b7\x1b[?7l\x1b[B\r{}\x1b[K\x1b[?7h\x1b8"
@@ -26,20 +23,11 @@ _BELOW = "\x1bD\x1bM\x1b7\x1b[?7l\x1b[B\r{}\x1b[K\x1b[?7h\x1b8"
 def status(board: Board, *, bar: bool) -> str | None:
     """One line on a run that is under way."""
     slug, ledger = board.folder.stem, board.read("ledger")
-    if board.read("result") is not None:
+    if board.has("result"):
         return None
     if ledger is None:
         return f"{slug}: waiting for another run of it" if board.read("waiting") else None
-    state = State(**ledger)
-    total = sum(state.totals.values())
-    if state.finished:
-        return f"{slug}: judging" if bar else None
-    if (outlook := state.outlook()) is None:
-        return f"{slug}: starting" if bar else None
-    share, seconds = outlook
-    filled = int(_BAR * share)
-    drawn = f"{'━' * filled}{'·' * (_BAR - filled)} " if bar else ""
-    return f"{slug}: {drawn}{share:.0%} ({state.done:,}/{total:,}), {duration(seconds)} left"
+    return progress.status(slug, ledger, bar=bar)
 
 
 class Progress:
@@ -51,7 +39,7 @@ class Progress:
         self._output = os.dup(1)
         self._live = os.isatty(self._output) and os.environ.get("TERM") != "dumb"
         self._lock, self._stopped = threading.RLock(), threading.Event()
-        self._drawn, self._next_line = False, time.monotonic() + _FIRST_LINE
+        self._drawn, self._next_line = False, time.monotonic() + FIRST_LINE
         self._noticed: set[str] = set()
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
@@ -100,4 +88,4 @@ class Progress:
                 self._drawn = True
         elif line and time.monotonic() >= self._next_line:
             self._write(f"\n{line} ")
-            self._next_line = time.monotonic() + _NEXT_LINE
+            self._next_line = time.monotonic() + NEXT_LINE

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 from pytest_studies.errors import StudyError, nearest
-from pytest_studies.plugin.nodes import OwnItem
+from pytest_studies.plugin.nodes import Declaration, OwnItem
 from pytest_studies.plugin.session import SESSION
 
 
@@ -98,7 +98,7 @@ def _narrowed(session: pytest.Session) -> set[str] | None:
         raise StudyError(studies.clashes[0])
     if not (given.study or given.study_changed or given.study_replay):
         return None
-    chosen = list(studies.declarations.values())
+    chosen = [each for each in studies.declarations.values() if isinstance(each, Declaration)]
     # A file that could not be collected may hold the slug, and its error says more.
     for pattern in () if session.testsfailed else given.study:
         if not any(fnmatchcase(each.slug, pattern) for each in chosen):

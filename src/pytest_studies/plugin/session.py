@@ -7,23 +7,36 @@ import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pytest
 
+from pytest_studies.errors import StudyError
 from pytest_studies.plugin import flags, summary
 
 if TYPE_CHECKING:
-    from pytest_studies.plugin.nodes import Declaration
     from pytest_studies.plugin.progress import Progress
+    from pytest_studies.report.terminal import Outcome
     from pytest_studies.runtime.board import Board
     from pytest_studies.runtime.options import Options
     from pytest_studies.runtime.process import FitProcess
 
 SESSION = pytest.StashKey["StudySession"]()
+
+
+class Declared(Protocol):
+    """What the session needs of a declaration's collector."""
+
+    slug: str
+    will_run: bool
+
+    @property
+    def identity(self) -> str: ...
+
+    def compute(self, wanted: Callable[[], bool]) -> Outcome | None: ...
 
 
 class StudySession:
@@ -35,11 +48,11 @@ class StudySession:
             getattr(config, "workerinput", {}).get("studies_folder")
             or Path(tempfile.gettempdir(), f"studies-{os.urandom(12).hex()}")
         )
-        self.declarations: dict[str, Declaration] = {}
+        self.declarations: dict[str, Declared] = {}
         self.clashes: list[str] = []
         self._writers: dict[str, str] = {}
         self.resources = contextlib.ExitStack()
-        self._results: dict[str, dict[str, Any]] = {}
+        self._results: dict[str, Outcome | StudyError] = {}
         self._progress: Progress | None = None
         self._parent = os.getppid()
         self._failures = 0
@@ -48,7 +61,7 @@ class StudySession:
     def options(self) -> Options:
         return flags.options(self.config)
 
-    def board(self, declaration: Declaration | None = None) -> Board:
+    def board(self, declaration: Declared | None = None) -> Board:
         """The board of one declaration's run, or the session's own."""
         from pytest_studies.runtime.board import Board
 
@@ -72,7 +85,7 @@ class StudySession:
 
         return self.resources.enter_context(FitProcess(variables={"PYTHONHASHSEED": "271828"}))
 
-    def register(self, declaration: Declaration, target: Path | None = None) -> None:
+    def register(self, declaration: Declared, target: Path | None = None) -> None:
         """Remember a declaration, and the folder of evidence that it would write."""
         self.declarations.setdefault(declaration.identity, declaration)
         if target:
@@ -97,10 +110,18 @@ class StudySession:
             raise pytest.UsageError(message)
         self.board().write("usage", message)
 
-    def join(self, declaration: Declaration) -> dict[str, Any]:
+    def join(
+        self, declaration: Declared, wanted: Callable[[], bool] | None = None
+    ) -> Outcome | StudyError:
+        """The outcome of a declaration's run, or why it stopped."""
         if declaration.identity not in self._results:
-            result = declaration.compute(self._controller_lives)
-            self._results[declaration.identity] = result or {"error": "the run was interrupted"}
+            try:
+                result = declaration.compute(wanted or self._controller_lives)
+                self._results[declaration.identity] = result or StudyError(
+                    "the run was interrupted"
+                )
+            except (StudyError, OSError) as error:
+                self._results[declaration.identity] = StudyError(str(error))
         return self._results[declaration.identity]
 
     def _controller_lives(self) -> bool:
@@ -119,7 +140,7 @@ class StudySession:
         finally:
             if self._progress:
                 self._progress.stop()
-        if not self.is_worker and (self.folder / "usage.json").exists():
+        if not self.is_worker and (self.folder / "usage.pickle").exists():
             raise pytest.UsageError(self.board().read("usage"))
         return finished
 
@@ -130,8 +151,8 @@ class StudySession:
             return self._controller_lives() and not (self.folder / "halt").exists()
 
         for declaration in self.declarations.values():
-            if declaration.will_run and declaration.identity not in self._results and wanted():
-                declaration.compute(wanted)
+            if declaration.will_run and wanted():
+                self.join(declaration, wanted)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         name = nodeid.partition("::")[0].rpartition("/")[2]

@@ -35,26 +35,25 @@ def summarize(folder: Path, reporter: pytest.TerminalReporter) -> None:
 
     for run in sorted(folder.glob("runs/*")):
         board = Board(run)
-        result, ledger = board.read("result"), board.read("ledger") or {}
-        if result is None and not ledger:
+        result, ledger = board.read("result"), board.read("ledger")
+        if result is None and ledger is None:
             continue
-        from pytest_studies.report import terminal
+        from pytest_studies.report.terminal import Outcome
 
         notes = list(board.read("notices") or ())
-        if ledger.get("reused"):
-            notes.append(
-                f"{ledger['reused']:,} of {sum(ledger['totals'].values()):,} replicates came "
-                "from checkpoints."
-            )
+        if ledger and ledger.reused:
+            total = ledger.reused + ledger.total
+            notes.append(f"{ledger.reused:,} of {total:,} replicates came from checkpoints.")
         if result is None:
-            result = {
-                "notes": ["Interrupted. The same command goes on from the finished replicates."]
-            }
-        elif "error" in result:
-            result = {"notes": ["The run stopped, and published nothing."]}
+            result = Outcome(
+                ["Interrupted. The same command goes on from the finished replicates."]
+            )
+        elif isinstance(result, Exception):
+            result = Outcome(["The run stopped, and published nothing."])
         reporter.section(run.stem)
-        result["notes"] = notes + result.get("notes", [])
-        reporter.line(terminal.render(result, colour=reporter.hasmarkup))
+        reporter.line(
+            Outcome([*notes, *result.notes], result.tables).text(colour=reporter.hasmarkup)
+        )
     if notes := Board(folder).read("notes"):
         reporter.section("studies")
         for note in sorted(set(notes)):

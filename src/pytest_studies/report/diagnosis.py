@@ -48,19 +48,17 @@ def requirement(margin: object, tolerance: object) -> str:
     return str(margin or f"{tolerance} (the tolerance)")
 
 
-def finding_text(finding: Finding, level: float) -> str:
-    """The clause, its measured interval, its margin and its tolerance."""
-    reading, head = finding.reading, f"{finding.name}: {finding.outcome}"
+def measured_text(finding: Finding, level: float) -> str:
+    """The measured interval, its margin and its tolerance."""
+    reading = finding.reading
     measure, needed = reading.measure, requirement(reading.margin, reading.tolerance)
     if not measure.finite:
         needs = finding.statistic.requires
-        return (
-            f"{head}: the {reading.title} must be {needed}, but cannot be computed without {needs}"
-        )
+        return f"the {reading.title} must be {needed}, but cannot be computed without {needs}"
     found = f"the {reading.title} is {measure.value:.4g}"
     if measure.lower != measure.upper:
         found += f" ({level * 100:g}% interval {measure.lower:.4g} to {measure.upper:.4g})"
-    return f"{head}: {found}, and must be {needed}"
+    return f"{found}, and must be {needed}"
 
 
 def _meaning(finding: Finding) -> str:
@@ -82,7 +80,7 @@ def _advice(red: list[Finding]) -> str:
     )
 
 
-def _loss_text(finding: Finding) -> str:
+def loss_text(finding: Finding) -> str:
     account = finding.account
     if account and account.gate == WORST_CASE_FAILS:
         return (
@@ -110,8 +108,8 @@ def lines(verdict: Verdict, level: float) -> list[str]:
             f"  With those as misses, the coverage is {verdict.unconditional_coverage:.4g}."
         )
     for finding in red:
-        text.append(f"  {finding_text(finding, level)}")
-        text += [f"    {each}" for each in (_meaning(finding), _loss_text(finding)) if each]
+        text.append(f"  {finding.name}: {finding.outcome}: {measured_text(finding, level)}")
+        text += [f"    {each}" for each in (_meaning(finding), loss_text(finding)) if each]
     text += [f"  {cause[0].upper()}{cause[1:]}." for cause in verdict.causes]
     if verdict.outcome == UNDECIDED and replicates_needed(red):
         text.append(f"  {_advice(red)}")

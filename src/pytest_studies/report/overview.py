@@ -1,92 +1,98 @@
-"""The compact tables that close a run, as plain text cells."""
+"""The compact tables that close a study's run."""
 
 from __future__ import annotations
 
+import json
 import math
 from collections import Counter
 from typing import Any
 
-from pytest_studies.judging.clauses import Finding
-from pytest_studies.judging.results import Judgement, Verdict
+from pytest_studies.judging.regions import PASS
+from pytest_studies.report.page import Grid
+from pytest_studies.report.study_verdicts import Row, VerdictRows, outcome_of, present
 
-Table = dict[str, Any]
 _MOST_ROWS = 50
 _MOST_WARNINGS = 3
-_LEGS = {"bias": "bias/SD", "coverage": "coverage", "se_ratio": "SE ratio"}
 
 
-def _value(finding: Finding | None) -> str:
-    if finding is None:
+def _number(value: Any) -> str:
+    if not present(value):
         return ""
-    measure = finding.measure.estimate or finding.measure
-    below = measure.from_below
-    if below and measure.value < min(0.9, below.value / 1.02):
-        return f"{_number(measure.value)} (RMS {_number(below.value)})"
-    return _number(measure.value)
-
-
-def _number(value: float) -> str:
     return f"{value:.3f}" if not math.isfinite(value) or abs(value) < 1000 else f"{value:.3g}"
 
 
-def _table(header: list[str], lines: list[tuple[bool, list[str]]]) -> Table:
-    """A long table keeps its red rows first."""
-    hidden = max(0, len(lines) - _MOST_ROWS)
-    if hidden:
-        lines = sorted(lines, key=lambda line: line[0])[:_MOST_ROWS]
-    used = [at for at in range(len(header)) if any(row[at] for _, row in lines)]
-    rows = [[row[at] for at in used] for _, row in lines]
-    return {"header": [header[at] for at in used], "rows": rows, "hidden": hidden}
+def _se_ratio(row: Row) -> str:
+    mean, rms = row["se_ratio"], row["rms_se_ratio"]
+    return _number(mean) + f" (RMS {_number(rms)})" * bool(mean < min(0.9, rms / 1.02))
 
 
-def tables(judgement: Judgement) -> list[Table]:
-    gating = [each for each in judgement.verdicts if each.gates]
-    truths = [each for each in gating if each.kind == "truth"]
-    cells = [each for each in gating if each.kind == "property"]
-    paired = {each.key: each for each in gating if each.kind == "paired"}
-    return [_truth_table(truths, paired)] * bool(truths) + [_property_table(cells)] * bool(cells)
+def _table(header: list[str], lines: list[tuple[bool, list[str]]]) -> list[Grid]:
+    """A long table keeps its red rows first. An empty one is left out."""
+    if len(lines) > _MOST_ROWS:
+        lines = sorted(lines, key=lambda line: line[0])
+    used = [at for at in range(len(header)) if any(row[at] for _, row in lines[:_MOST_ROWS])]
+    grid = Grid([header[at] for at in used], [[row[at] for at in used] for _, row in lines])
+    return [grid.head(_MOST_ROWS)] * bool(lines)
 
 
-def _truth_table(truths: list[Verdict], paired: dict[tuple, Verdict]) -> Table:
+def _outcome(verdicts: VerdictRows, row: Row) -> str:
+    return outcome_of(row) if verdicts.gates(row) else f"({outcome_of(row)})"
+
+
+def tables(verdicts: VerdictRows) -> list[Grid]:
+    return [*_truth_table(verdicts), *_property_table(verdicts)]
+
+
+def _truth_table(verdicts: VerdictRows) -> list[Grid]:
+    truths = {
+        name: row for name, row in verdicts.rows["truth"].items() if verdicts.is_of_a_method(row)
+    }
+    paired = {
+        (row["reference"], row["subject"], row["scenario"], row["estimand"]): row
+        for row in verdicts.rows["paired"].values()
+    }
     references = list(dict.fromkeys(key[0] for key in paired))
-    several = len({each.key[0] for each in truths}) > 1
-    lines = []
-    for verdict in truths:
-        method, *place = verdict.key
-        found = {each.name: each for each in verdict.findings}
-        pairs = [paired.get((name, *place)) for name in references]
-        row = [
-            method if several else "",
-            *place,
-            *(_value(found.get(leg)) for leg in _LEGS),
-            str(verdict.loss.lost or "") if verdict.loss else "",
-            "" if (share := verdict.unconditional_coverage) is None else f"{share:.3f}",
-            verdict.outcome,
-            *(each.route if each else "" for each in pairs),
+    several, lines = len({row["implementation"] for row in truths.values()}) > 1, []
+    for row in truths.values():
+        key = row["implementation"], row["scenario"], row["estimand"]
+        pairs = [paired.get((name, *key)) for name in references]
+        line = [
+            *(key[0] * several, *key[1:]),
+            *(_number(row["standardized_bias"]), _number(row["coverage"]), _se_ratio(row)),
+            str(row["failed_replicates"] or ""),
+            _number(row["unconditional_coverage"]),
+            _outcome(verdicts, row),
+            *(each["route"] if each else "" for each in pairs),
         ]
-        lines.append((verdict.passed and all(each.passed for each in pairs if each), row))
-    header = ["method", "scenario", "estimand", *_LEGS.values(), "lost", "coverage of all", "truth"]
-    return _table([*header, *(f"vs {name}" for name in references)], lines)
+        passed = all(each["outcome"] == PASS for each in (row, *pairs) if each)
+        lines.append((passed or not verdicts.gates(row), line))
+    header = [
+        *("method", "scenario", "estimand", "bias/SD", "coverage", "SE ratio", "lost"),
+        *("coverage of all", "truth", *(f"vs {name}" for name in references)),
+    ]
+    return _table(header, lines)
 
 
-def _property_table(cells: list[Verdict]) -> Table:
+def _property_table(verdicts: VerdictRows) -> list[Grid]:
     lines = []
-    for verdict in cells:
-        shown = next(
-            (f for f in verdict.findings if not f.holds), next(iter(verdict.findings), None)
-        )
-        row = [*verdict.key, shown.name if shown else "", _value(shown), verdict.outcome]
-        lines.append((verdict.passed, row))
+    for row in filter(outcome_of, verdicts.rows["property"].values()):
+        clauses = json.loads(row["clauses"]) if present(row["clauses"]) else []
+        shown: Row = min(clauses, key=lambda each: each["outcome"] == PASS, default={})
+        line = [row["property"], row["cell"], shown.get("name", ""), _number(shown.get("value"))]
+        lines.append((outcome_of(row) == PASS, [*line, _outcome(verdicts, row)]))
     return _table(["property", "cell", "clause", "value", "verdict"], lines)
 
 
-def notes(judgement: Judgement) -> list[str]:
+def notes(verdicts: VerdictRows) -> list[str]:
     """The warnings that change no verdict, and the count of each outcome."""
-    gating = [each for each in judgement.verdicts if each.gates]
-    found = [f"Warning: in {each.name}, {text}." for each in gating for text in each.warnings]
+    warnings, gating = verdicts.warnings().items(), verdicts.gating
+    found = [f"Warning: in {name}, {text}." for name, text in warnings if name in gating]
     if len(found) > _MOST_WARNINGS:
         found[_MOST_WARNINGS:] = [f"The report has {len(found) - _MOST_WARNINGS} more warnings."]
-    outcomes = Counter(each.outcome for each in gating)
-    kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(each.kind for each in gating).items())
+    rows = (row for own in verdicts.rows.values() for row in own.values())
+    if any(verdicts.is_of_a_method(row) and not verdicts.gates(row) for row in rows):
+        found.append("An outcome in brackets gates nothing.")
+    outcomes = Counter(outcome_of(row) for _, row in gating.values())
+    kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(k for k, _ in gating.values()).items())
     counts = ", ".join(f"{n} {outcome}" for outcome, n in outcomes.most_common())
-    return [*found, f"Verdicts: {counts} ({kinds})."]
+    return [*found, *[f"Verdicts: {counts} ({kinds})."] * bool(gating)]

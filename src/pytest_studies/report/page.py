@@ -54,6 +54,11 @@ class Grid:
 
     header: Sequence[str]
     rows: Sequence[Sequence[str | Link]]
+    #: How many more rows there were.
+    hidden: int = 0
+
+    def head(self, count: int) -> Grid:
+        return Grid(self.header, self.rows[:count], max(0, len(self.rows) - count))
 
 
 @dataclass(frozen=True)

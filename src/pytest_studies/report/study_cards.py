@@ -8,20 +8,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import pandas as pd
-
 from pytest_studies.judging import agreement
 from pytest_studies.judging.regions import FAIL, PASS, Bands, Measure, at_least, at_most, worst
-from pytest_studies.judging.terms import MATCHING, item_name
+from pytest_studies.judging.terms import MATCHING
 from pytest_studies.report.page import Card, Gauge, number
+from pytest_studies.report.study_verdicts import KINDS, Row, outcome_of, present
 
-Row = Mapping[str, Any]
-#: The columns that make up the item name of each kind of verdict, and its table.
-KINDS = {
-    "truth": ("performance-tests.csv", ("implementation", "scenario", "estimand")),
-    "paired": ("equivalence.csv", ("reference", "scenario", "estimand")),
-    "property": ("properties.csv", ("property", "cell")),
-}
 _ROUTES = {
     "superior": "The subject is no worse on any count, and its coverage is nearer to nominal.",
     "untargeted": "No estimate left its initial value, so agreement says nothing of targeting.",
@@ -29,23 +21,6 @@ _ROUTES = {
     "inferior": "The subject is less accurate, worse calibrated, or farther from nominal coverage.",
     "different": "The two give different answers.",
 }
-
-
-def present(value: object) -> bool:
-    return not pd.isna(value) and value != ""
-
-
-def verdict_rows(frames: Mapping[str, pd.DataFrame], kind: str) -> dict[str, Row]:
-    """Each row of a verdict table, by its item name."""
-    file, key = KINDS[kind]
-    records = frames[file].to_dict("records") if file in frames else []
-    return {item_name(kind, (row[column] for column in key)): row for row in records}
-
-
-def outcome_of(row: Row) -> str:
-    """A row's verdict; empty for a diagnostic cell."""
-    outcome = row.get("property_outcome", row["outcome"])
-    return outcome if present(outcome) else ""
 
 
 def _bands(region: str) -> Iterator[tuple[float, float]]:
@@ -108,7 +83,8 @@ def _truth_gauges(row: Row, margins: Mapping[str, Any]) -> Iterator[Gauge]:
 
     bias = margins["standardized_bias"]
     in_sds = _interval(row, "bias", row["bias_margin"] / bias)
-    yield _gauge("bias in SDs", in_sds, _between(-bias, bias), row["bias_outcome"], 0)
+    if present(row["bias_outcome"]):
+        yield _gauge("bias in SDs", in_sds, _between(-bias, bias), row["bias_outcome"], 0)
     if present(row["coverage_outcome"]):
         outcome = worst(filter(present, (row["coverage_outcome"], row["over_coverage_outcome"])))
         margin, tolerance = _between(row["coverage_floor"], math.nan), ends("coverage_tolerance")

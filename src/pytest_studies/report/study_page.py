@@ -6,10 +6,6 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import pandas as pd
-
-from pytest_studies.judging.regions import PASS
-from pytest_studies.judging.results import KURTOSIS_WARNING
 from pytest_studies.report import provenance, study_cards, study_plots, study_tables
 from pytest_studies.report.page import (
     Block,
@@ -22,9 +18,8 @@ from pytest_studies.report.page import (
     Pictures,
     number,
 )
-from pytest_studies.report.study_cards import Row
+from pytest_studies.report.study_verdicts import Frames, Row, VerdictRows
 
-Frames = Mapping[str, pd.DataFrame]
 _MOST_CARDS = 200
 _HEADINGS = {
     "truth": "Against the truth",
@@ -40,6 +35,15 @@ _QUESTIONS = {
     "property": "Does the estimator do what its theory claims? A control is built to be wrong, and "
     "passes when the test can tell.",
 }
+_MEASURED = (
+    ("measures", "Measures", "Each measure has its Monte Carlo standard error in brackets."),
+    (
+        "differences",
+        "Differences",
+        "Each method less another, on the same samples, with the difference's own Monte Carlo "
+        "standard error in brackets.",
+    ),
+)
 _ACCOUNTING = (
     *("implementation", "reference", "scenario", "estimand", "property", "cell", "lost", "allowed"),
     *("clause", "complete_slack", "worst_slack", "tipping_point", "gate"),
@@ -56,21 +60,15 @@ class _Report:
         self.subject, self.margins = manifest["design"]["subject"], manifest["design"]["margins"]
         self.documentation = manifest.get("documentation", {})
         self.owned = self.documentation.get("red_cells", {})
-        self.rows = {kind: study_cards.verdict_rows(frames, kind) for kind in study_cards.KINDS}
-        self.gating = {
-            name: (kind, row)
-            for kind, rows in self.rows.items()
-            for name, row in rows.items()
-            if study_cards.outcome_of(row) and self._gates(row)
-        }
-        self.red = [
-            name for name, (_, row) in self.gating.items() if study_cards.outcome_of(row) != PASS
-        ]
-
-    def _gates(self, row: Row) -> bool:
-        return self.subject in (None, row.get("implementation", self.subject))
+        self.verdicts = VerdictRows(frames, manifest["design"])
+        self.rows, self.gating, self.red = (
+            self.verdicts.rows,
+            self.verdicts.gating,
+            self.verdicts.red,
+        )
 
     def page(self) -> Page:
+        grids = study_tables.grids(self.frames, self.margins, verdicts=False)
         red_cards = [self._card(name, *self.gating[name]) for name in self.red]
         return Page(
             self.manifest["slug"],
@@ -80,10 +78,11 @@ class _Report:
                 "Red verdicts": list(_limited(red_cards)),
                 **{heading: list(self._verdicts(kind)) for kind, heading in _HEADINGS.items()},
                 "Plots": list(self._plots()),
-                "Measures": [
-                    "Each measure has its Monte Carlo standard error in brackets.",
-                    study_tables.grids(self.frames, self.margins)["measures"],
-                ],
+                **{
+                    heading: [text, grids[name]]
+                    for name, heading, text in _MEASURED
+                    if name in grids
+                },
                 "Failures": list(self._failures()),
                 "Warnings": list(self._warnings()),
                 "Amendments": list(self._amendments()),
@@ -94,6 +93,8 @@ class _Report:
 
     def _headline(self) -> tuple[str, str]:
         total, red = len(self.gating), len(self.red)
+        if not total:
+            return "No method gates: each is measured and shown.", "amber"
         if not red:
             return (
                 f"All {total} verdicts pass." if total > 1 else "The one verdict passes.",
@@ -154,15 +155,12 @@ class _Report:
     def _verdicts(self, kind: str) -> Iterator[Block]:
         cards = {True: list[Card](), False: list[Card]()}
         for name, row in self.rows[kind].items():
-            cards[self._gates(row)].append(self._card(name, kind, row))
+            cards[self.verdicts.gates(row)].append(self._card(name, kind, row))
         if cards[True]:
             yield _QUESTIONS[kind]
             yield from _limited(cards[True])
         if cards[False]:
-            yield Folded(
-                "The other implementations, whose results gate nothing",
-                list(_limited(cards[False])),
-            )
+            yield Folded("The results that gate nothing", list(_limited(cards[False])))
         for name, block in self.manifest.get("comparators", {}).items():
             if kind == "paired" and cards[True] and block["unmatched"]:
                 yield Folded(
@@ -204,14 +202,8 @@ class _Report:
             yield Folded("Were the lost samples unusual?", [study_tables.as_grid(witnesses)])
 
     def _warnings(self) -> Iterator[Block]:
-        heavy = [
-            f"{name}: the errors' kurtosis is {row['error_kurtosis']:.1f}, so the "
-            "interval of the SE ratio may be too narrow."
-            for name, row in self.rows["truth"].items()
-            if row["error_kurtosis"] > KURTOSIS_WARNING and study_cards.present(row["se_ratio"])
-        ]
-        if heavy:
-            yield Bullets(heavy)
+        if warnings := [f"{name}: {text}." for name, text in self.verdicts.warnings().items()]:
+            yield Bullets(warnings[:_MOST_CARDS])
         if messages := self.manifest.get("messages"):
             rows = [(number(count), kind, source, text) for source, kind, text, count in messages]
             yield Grid(["times", "kind", "from", "message"], rows)

@@ -7,7 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from pytest_studies.report import study_cards
+from pytest_studies.judging.primary import DIFFERENCES
+from pytest_studies.judging.rows import KEY
+from pytest_studies.report import study_cards, study_verdicts
 from pytest_studies.report.page import Gauge, Grid, number
 
 _MEASURES = {
@@ -54,9 +56,9 @@ def _verdict_grid(
     frames: Mapping[str, pd.DataFrame], kind: str, margins: Mapping[str, Any]
 ) -> Grid:
     lines = []
-    for row in study_cards.verdict_rows(frames, kind).values():
+    for row in study_verdicts.by_item(frames, kind).values():
         card = study_cards.card(kind, row, margins, [])
-        line = {name: row[name] for name in study_cards.KINDS[kind][1]}
+        line = {name: row[name] for name in study_verdicts.KINDS[kind][1]}
         if kind == "property":
             clauses = "; ".join(f"{each.title} {_interval(each)}" for each in card.gauges)
             line |= {
@@ -68,7 +70,9 @@ def _verdict_grid(
         else:
             line |= {each.title: _interval(each) for each in card.gauges}
         share = row.get("unconditional_coverage", "")
-        line["coverage, the lost as misses"] = _fixed(share) if study_cards.present(share) else ""
+        line["coverage, the lost as misses"] = (
+            _fixed(share) if study_verdicts.present(share) else ""
+        )
         lines.append({**line, "lost": row["gate"], "verdict": card.outcome})
     frame = pd.DataFrame(lines, dtype=object)
     return (
@@ -78,22 +82,23 @@ def _verdict_grid(
     )
 
 
-def _measures(summary: pd.DataFrame) -> Grid:
-    shown = summary[["implementation", "scenario", "estimand", "n", "replicates", "truth"]].copy()
-    for name, title in _MEASURES.items():
-        pairs = zip(summary[name], summary[f"{name}_mcse"], strict=True)
-        shown[title] = [number(v) and f"{number(v)} ({number(error, 2)})" for v, error in pairs]
-        if name in _BESIDE:
-            shown[_BESIDE[name][1]] = summary[_BESIDE[name][0]]
+def _measures(frame: pd.DataFrame, key: list[str]) -> Grid:
+    shown = frame[key].copy()
+    for name in filter(lambda name: f"{name}_mcse" in frame, _MEASURES):
+        pairs = zip(frame[name], frame[f"{name}_mcse"], strict=True)
+        shown[_MEASURES[name]] = [number(v) and f"{number(v)} ({number(e, 2)})" for v, e in pairs]
+        if name in _BESIDE and _BESIDE[name][0] in frame:
+            shown[_BESIDE[name][1]] = frame[_BESIDE[name][0]]
     return as_grid(shown)
 
 
-def grids(frames: Mapping[str, pd.DataFrame], margins: Mapping[str, Any]) -> dict[str, Grid]:
+def grids(
+    frames: Mapping[str, pd.DataFrame], margins: Mapping[str, Any], *, verdicts: bool = True
+) -> dict[str, Grid]:
     """The tables that have rows, by name."""
-    found = {
-        "truth": _verdict_grid(frames, "truth", margins),
-        "paired": _verdict_grid(frames, "paired", margins),
-        "properties": _verdict_grid(frames, "property", margins),
-        "measures": _measures(frames["summary.csv"]),
-    }
+    kinds = {"truth": "truth", "paired": "paired", "properties": "property"} if verdicts else {}
+    found = {name: _verdict_grid(frames, kind, margins) for name, kind in kinds.items()}
+    found["measures"] = _measures(frames["summary.csv"], [*KEY, "n", "replicates", "truth"])
+    if DIFFERENCES in frames:
+        found["differences"] = _measures(frames[DIFFERENCES], [KEY[0], "other", *KEY[1:]])
     return {name: grid for name, grid in found.items() if grid.rows}

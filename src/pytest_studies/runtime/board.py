@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
+import pickle
 import time
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
+T = TypeVar("T")
+
 
 class Board:
-    """Small JSON documents in a folder that lasts for one pytest session."""
+    """Small objects by name, in a private folder that lasts for one session or run."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -24,24 +26,28 @@ class Board:
     def read(self, name: str) -> Any:
         """A document, or None before it is written."""
         try:
-            return json.loads((self.folder / f"{name}.json").read_bytes())
+            return pickle.loads((self.folder / f"{name}.pickle").read_bytes())
         except FileNotFoundError:
             return None
 
+    def has(self, name: str) -> bool:
+        return (self.folder / f"{name}.pickle").exists()
+
     def write(self, name: str, value: Any) -> None:
         temporary = self.folder / f"{uuid.uuid4().hex}.tmp"
-        temporary.write_text(json.dumps(value))
-        os.replace(temporary, self.folder / f"{name}.json")
+        temporary.write_bytes(pickle.dumps(value))
+        os.replace(temporary, self.folder / f"{name}.pickle")
 
     def lock(self, name: str) -> FileLock:
         return FileLock(self.folder / f"{name}.lock", poll_interval=0.005)
 
-    def once(self, name: str, compute: Callable[[], Any]) -> Any:
+    def once(self, name: str, compute: Callable[[], T]) -> T:
         """The document, which the first worker to ask computes while the others wait."""
         with self.lock(name):
-            if self.read(name) is None:
-                self.write(name, compute())
-            return self.read(name)
+            value: T | None = self.read(name)
+            if value is None:
+                self.write(name, value := compute())
+            return value
 
 
 class Seats:

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from pytest_studies.errors import StudyError
-from pytest_studies.runtime import usercode
+from pytest_studies.runtime import messages, usercode
 from pytest_studies.runtime.beacon import IDLE, Beacon
 
 
@@ -39,6 +39,7 @@ def serve(channel: Connection, beacon: Beacon) -> None:
 
 if __name__ == "__main__":
     faulthandler.enable()
+    messages.captured.set()
     socket, shared = map(int, sys.argv[1:])
     os.set_inheritable(socket, False)
     serve(Connection(socket), Beacon(shared))

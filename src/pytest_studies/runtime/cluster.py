@@ -24,19 +24,21 @@ _MOST_BYTES = 2**30
 class Cluster:
     """An executor that sends each call, and on request the project's files, to a Dask worker."""
 
-    def __init__(self, address: str, files: Iterable[Path], import_roots: Iterable[Path]) -> None:
+    def __init__(self, address: str, files: Iterable[Path], folders: Iterable[Path]) -> None:
+        """The first of the `folders` is where calls run. Files are imported from the others."""
         try:
             import distributed
         except ImportError:
-            raise StudyError("--study-cluster needs Dask: install the extra 'dask'") from None
+            raise StudyError("a cluster needs Dask: install the extra 'dask'") from None
         files = list(files)
         if sum(path.stat().st_size for path in files) > _MOST_BYTES:
             raise StudyError("the study's files exceed 1 GiB, the most that is sent to a cluster")
-        roots = [Path(entry) for entry in [*map(str, import_roots), *sys.path] if entry]
-        roots = [root for root in roots if any(path.is_relative_to(root) for path in files)]
-        self._base = Path(os.path.commonpath([*roots, *(path.parent for path in files)]))
+        home, *others = (Path(entry).resolve() for entry in [*map(str, folders), *sys.path])
+        roots = [root for root in others if any(path.is_relative_to(root) for path in files)]
+        self._base = Path(os.path.commonpath([home, *roots, *(path.parent for path in files)]))
         self._bundle = {
             "files": {self._relative(path): path.read_bytes() for path in files},
+            "home": self._relative(home),
             "roots": [self._relative(root) for root in roots],
             "version": _version(),
         }
@@ -44,9 +46,7 @@ class Cluster:
         try:
             self._client = distributed.Client(address, set_as_default=False, timeout=15)
         except (OSError, ValueError) as error:
-            raise StudyError(
-                f"--study-cluster: no Dask scheduler at {address!r}: {error}"
-            ) from None
+            raise StudyError(f"there is no Dask scheduler at {address!r}: {error}") from None
 
     def _relative(self, path: Path) -> str:
         return str(path.relative_to(self._base))
@@ -98,6 +98,7 @@ class _Site:
         self.base = Path(self.directory.name).resolve()
         self.search_path = [str(self.base / root) for root in bundle["roots"]]
         self.timer: threading.Timer | None = None
+        (self.base / bundle["home"]).mkdir(parents=True, exist_ok=True)
         for name, content in bundle["files"].items():
             (self.base / name).parent.mkdir(parents=True, exist_ok=True)
             (self.base / name).write_bytes(content)

@@ -5,13 +5,18 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+import threading
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+#: A source, a kind, a text, and how often it came.
+Said = tuple[str, str, str, int]
 MOST_MESSAGES = 50
 _LONGEST = 300
 _MOST_BYTES = 2**20
+#: Set in a fit process. Any other prints to its user, and keeps what it printed.
+captured = threading.Event()
 
 
 class Messages:
@@ -27,8 +32,16 @@ class Messages:
             key = source, kind, "(other messages)"
         self.counts[key] += count
 
-    def plain(self) -> list[list]:
-        return [[*key, count] for key, count in self.counts.items()]
+    def plain(self) -> list[Said]:
+        return [(*key, count) for key, count in self.counts.items()]
+
+    @classmethod
+    def summed(cls, said: Iterable[Said], scrub: Callable[[str], str]) -> list[Said]:
+        """The counts of many shards, warnings first and then the commonest."""
+        total = cls()
+        for source, kind, text, count in said:
+            total.add(source, kind, scrub(text), count)
+        return sorted(total.plain(), key=lambda each: (each[1] != "warning", -each[3], each))
 
     @contextlib.contextmanager
     def collecting(self) -> Iterator[None]:
@@ -49,6 +62,8 @@ class Messages:
 
 def take_output() -> str:
     """The end of what the fit process has printed since the last call. It prints to a file."""
+    if not captured.is_set():
+        return ""
     sys.stdout.flush()
     sys.stderr.flush()
     size = os.fstat(1).st_size

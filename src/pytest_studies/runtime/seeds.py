@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import random
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -28,3 +30,20 @@ def seed_globals(value: int) -> None:
     np.random.seed(words.astype(np.uint32))
     # Both are Mersenne Twisters, and would give the same numbers from the same words.
     random.seed(value | 1 << 128)
+
+
+@contextlib.contextmanager
+def globals_restored() -> Iterator[None]:
+    numpy_state, python_state = np.random.get_state(legacy=False), random.getstate()
+    try:
+        yield
+    finally:
+        np.random.set_state(numpy_state)
+        random.setstate(python_state)
+
+
+def globals_moved(value: int) -> bool:
+    """Whether either global generator was drawn from since `seed_globals(value)`."""
+    drawn = np.random.random(), random.random()
+    seed_globals(value)
+    return drawn != (np.random.random(), random.random())

@@ -3,99 +3,57 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
 
-import numpy as np
-import pandas as pd
-
-from pytest_studies.errors import StudyError, nearest, wrong
-from pytest_studies.runtime import ledger
-from pytest_studies.runtime.ledger import Ranges
+from pytest_studies.engine import spans
+from pytest_studies.engine.spans import Span
+from pytest_studies.engine.table import Answers
+from pytest_studies.errors import StudyError, wrong
+from pytest_studies.judging.terms import SCALES
 from pytest_studies.runtime.options import Options
-from pytest_studies.study import description, history, rowset
+from pytest_studies.study import description, history, sheet
+from pytest_studies.study.design import StudyDesign
+from pytest_studies.study.laws import Fingerprint
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import Published
-from pytest_studies.study.rowset import RowSet
-from pytest_studies.study.tasks import Task
 
 SMOKE_REPLICATES = 5
 #: The parts of a design that determine rows, as opposed to the verdicts on them.
-_SUBJECT_ROWS = ("seed", "subject", "point_only", "truth_varies_by_replicate", "timeout")
+_SUBJECT_ROWS = ("seed", "subject", "methods", "point_only", "truth_varies_by_replicate", "timeout")
 
 
-def task_named(study: Study, place: str) -> Task:
-    """The task of a scenario, or of a cell written `family/cell`."""
-    known = {name: study.tasks[name] for name in study.record.scenarios}
-    known |= {str(row): study.cell_tasks[row.base or row.key] for row in study.plan.cells}
-    if place not in known:
-        raise StudyError(f"{study.slug} has no scenario or cell {place!r}. {nearest(place, known)}")
-    return known[place]
-
-
-def replicates_named(study: Study, flag: str, text: str) -> tuple[Task, Ranges]:
-    """The task and the replicates of `SCENARIO:3,7,10-12`."""
+def replicates_named(study: Study, flag: str, text: str) -> list[Span]:
+    """The replicates of `SCENARIO:3,7,10-12`."""
     place, _, numbers = text.rpartition(":")
     if not place or not re.fullmatch(r"\d+(-\d+)?(,\d+(-\d+)?)*", numbers):
         raise wrong(flag, text, "like SCENARIO:17")
-    task = task_named(study, place)
-    parts = [part.split("-") for part in numbers.split(",")]
-    ranges = [[int(part[0]), int(part[-1]) + 1] for part in parts]
-    if not all(start < stop <= task.replicates for start, stop in ranges):
+    task, parts = study.task_named(place), [part.split("-") for part in numbers.split(",")]
+    found = [task.span(int(part[0]), int(part[-1]) + 1) for part in parts]
+    if not all(each.start < each.stop <= task.replicates for each in found):
         raise wrong(f"the replicates of {flag}", numbers, f"from 0 to {task.replicates - 1}")
-    return task, ranges
+    return found
 
 
-def ids_of(ranges: Ranges) -> np.ndarray:
-    return np.concatenate([np.arange(*each) for each in ranges])
-
-
-@dataclass
-class Selection:
-    """For each task that is fitted, its implementations and its replicates."""
-
-    study: Study
-    implementations: dict[str, list[str]] = field(default_factory=dict)
-    ranges: dict[str, Ranges] = field(default_factory=dict)
-
-    def add(self, task: Task, implementations: Sequence[str], ranges: Ranges) -> None:
-        if implementations:
-            whole = [[0, task.replicates]]
-            rest = ledger.without(whole, [*self.ranges.get(task.name, ()), *ranges])
-            self.implementations[task.name] = list(implementations)
-            self.ranges[task.name] = ledger.without(whole, rest)
-
-    def covers(self, method: pd.Series, place: pd.Series, replicate: pd.Series) -> pd.Series:
-        covered = pd.Series(False, index=method.index)
-        for name, ranges in self.ranges.items():
-            covered |= (
-                method.isin(self.implementations[name])
-                & place.isin(rowset.places_of(self.study.tasks[name]))
-                & replicate.isin(ids_of(ranges))
-            )
-        return covered
-
-
-def select(study: Study, options: Options, without: Sequence[str]) -> Selection:
+def select(design: StudyDesign, options: Options, without: Collection[str]) -> list[Span]:
     """What these options fit."""
-    selection = Selection(study)
-    for text in options.refit:
-        task, ranges = replicates_named(study, "--study-refit", text)
-        selection.add(task, study.implementations(task), ranges)
-    for task in () if options.refit else study.tasks.values():
-        methods = [name for name in study.implementations(task) if name not in without]
-        if options.reuse_subject and not task.cells:
-            methods.remove(study.record.subject)
-            for each in task.references:
-                if each.from_subject and each.name in methods:
-                    raise StudyError(
-                        f"--study-reuse-subject cannot run {each.name!r}, whose input comes from "
-                        "the subject's fit"
-                    )
-        if not (options.skip_properties and task.cells):
-            count = min(task.replicates, SMOKE_REPLICATES) if options.smoke else task.replicates
-            selection.add(task, methods, [[0, count]])
-    return selection
+    study, chosen = design.study, []
+    if options.refit:
+        named = [
+            s for text in options.refit for s in replicates_named(study, "--study-refit", text)
+        ]
+        return spans.without(design.spans(), spans.without(design.spans(), named))
+    for reference in study.references if options.reuse_subject else ():
+        if reference.from_subject and reference.name not in without:
+            raise StudyError(
+                f"--study-reuse-subject cannot run {reference.name!r}, whose input comes from the "
+                "subject's fit"
+            )
+    for task in design.tasks:
+        reused = study.record.fits if options.reuse_subject and not task.cells else ()
+        span = task.span(0, task.replicates, [*without, *reused])
+        if span.methods and not (options.skip_properties and task.cells):
+            chosen.append(span.between(0, SMOKE_REPLICATES) if options.smoke else span)
+    return chosen
 
 
 def carries(study: Study, options: Options) -> bool:
@@ -103,10 +61,14 @@ def carries(study: Study, options: Options) -> bool:
 
 
 def inherit(
-    published: Published, selection: Selection, options: Options, laws: dict[str, list]
-) -> RowSet:
-    """The published rows that the run keeps, if the design that made them still holds."""
-    study, subject = published.study, published.study.record.subject
+    published: Published,
+    design: StudyDesign,
+    fitted: Sequence[Span],
+    options: Options,
+    laws: Mapping[str, Fingerprint],
+) -> Answers:
+    """The published answers that the run keeps, if the design that made them still holds."""
+    study = published.study
     now = {"design": description.describe(study), "laws": laws}
     for change in history.changes(published.manifest, now):
         head = change.path[0]
@@ -120,6 +82,19 @@ def inherit(
             or (head == "cells" and options.skip_properties)
         ):
             raise StudyError(f"the published rows cannot be carried over, because {change}")
-    kept = published.rows.where(lambda *row: ~selection.covers(*row), subject)
     # Outside a targeted regeneration every reference is fitted again, or left out.
-    return kept if options.refit else kept.where(lambda method, *_: method == subject, subject)
+    kept = design.spans([] if options.refit else [each.name for each in study.references])
+    refitted = [span for span in fitted if study.record.lead in span.methods]
+    return design.split(published.answers, spans.without(kept, refitted))[0]
+
+
+def scales_of(study: Study, answers: Answers) -> sheet.Scales:
+    """The lead's scale for each scenario and estimand that these answers have."""
+    frame = answers.rows
+    is_lead = frame["implementation"] == study.record.lead
+    own = frame[is_lead & frame["scenario"].isin(study.record.scenarios)]
+    named = own.reindex(columns=["scenario", "estimand", "inference_scale"]).drop_duplicates()
+    return {
+        (study.tasks[name].number, study.tasks[name].estimands.index(estimand)): SCALES.index(scale)
+        for name, estimand, scale in named.to_numpy()
+    }

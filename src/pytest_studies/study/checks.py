@@ -9,11 +9,13 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Iterable
 
+from pytest_studies.engine.remote import Remote
 from pytest_studies.errors import StudyError, listed
-from pytest_studies.evidence import manifest, tables
+from pytest_studies.evidence import csvfile, manifest, probe
 from pytest_studies.judging import primary, properties
-from pytest_studies.runtime.process import Executor
-from pytest_studies.study import description, history, laws, outcome, probe, regeneration, rowset
+from pytest_studies.runtime.process import Executor, Interrupted
+from pytest_studies.study import closing, description, history, laws, regeneration, tables
+from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import REGENERATION, WITNESSES, Published
 from pytest_studies.study.publishing import UNSTEADY
@@ -48,20 +50,20 @@ def verdicts(published: Published) -> None:
     study = published.study
     declaration(published)
     with _rerun(study):
-        judgement = rowset.judge(study, published.rows)
+        judgement = tables.judge(study, published.answers)
         expected = published.manifest["sha256"].keys() - {WITNESSES, REGENERATION}
         if odd := expected ^ judgement.tables.keys():
             raise StudyError(f"the rows and the manifest disagree on whether {listed(odd)} exists")
         for name, frame in judgement.tables.items():
             if name not in (primary.ROWS, properties.ROWS):
-                if found := tables.difference(frame, published.folder / name, UNSTEADY):
+                if found := csvfile.difference(frame, published.folder / name, UNSTEADY):
                     raise StudyError(f"the published rows give other results: {found}")
         regeneration.verify(published)
-    for verdict in outcome.surprises(study, judgement):
+    for verdict in closing.surprises(study, judgement):
         if verdict.passed:
             raise StudyError(f"red_cells lists {verdict.name}, which passes: remove it")
         raise StudyError(
-            outcome.explain(study, verdict, published.rows.records)
+            closing.explain(study, verdict, published.answers.failures)
             + f"\nMend it and run {study.command}, or give it an owner and a reason in red_cells."
         )
 
@@ -69,7 +71,7 @@ def verdicts(published: Published) -> None:
 def comparators(published: Published) -> str | None:
     """A pending reference has published nothing, and every other one has been compared."""
     study, blocks = published.study, published.manifest["comparators"]
-    compared = set(tables.read(published.folder / "equivalence.csv")["reference"])
+    compared = set(csvfile.read(published.folder / "equivalence.csv")["reference"])
     for each in study.record.references:
         status = blocks.get(each.name, {}).get("status")
         if each.pending and (status != "pending" or each.name in compared):
@@ -97,8 +99,15 @@ def replay_probe(published: Published, executor: Executor, budget: float) -> str
     """The code still gives the published rows. Returns what the budget left out."""
     declaration(published)
     with _rerun(published.study):
-        recorded = published.manifest["laws"]
-        return probe.probe(published.study, published.rows, recorded, executor, budget).note
+        remote = Remote(StudyDesign(published.study, with_r=False), executor)
+        try:
+            found = remote.call(laws.survey)
+        except Interrupted as error:
+            raise StudyError(f"the replay probe's process ended: {error.cause}") from None
+        for name, recorded in published.manifest["laws"].items():
+            if not laws.same(recorded, found.get(name, recorded)):
+                raise StudyError(f"the law of {name!r} no longer draws the published samples")
+        return probe.probe(remote, published.answers, budget).note
 
 
 class Datasets:

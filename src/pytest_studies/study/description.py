@@ -17,7 +17,7 @@ from pytest_studies.errors import wrong
 from pytest_studies.evidence import manifest, sources
 from pytest_studies.judging.clauses import Clause
 from pytest_studies.judging.plan import PlannedCell
-from pytest_studies.study.declare import Reference, RReference
+from pytest_studies.study.declare import Reference, RMethod
 from pytest_studies.study.model import Study
 
 Description = dict[str, Any]
@@ -27,7 +27,7 @@ _NEUTRAL = {
     "StudyRecord": {
         *("replicates", "margins", "calibrated", "conservative", "failure_bound", "rules"),
         *("publication_policy", "red_cells", "amendments", "known_gaps", "document"),
-        *("descriptions", "limitations", "comparator_survey"),
+        *("descriptions", "limitations", "comparator_survey", "gate"),
     },
     "PyReference": {"tolerance"},
     "RReference": {"tolerance"},
@@ -37,24 +37,25 @@ _NEUTRAL = {
 
 def describe(study: Study) -> Description:
     """Everything in the declaration that bears on a verdict, but for the functions."""
-    record = study.record
+    record, terms = study.record, study.terms()
     varies = record.truth_varies_by_replicate
     design = {
         "seed": record.seed,
-        "subject": record.subject,
+        "subject": terms.subject,
         "margins": dataclasses.asdict(record.margins),
         "calibrated": record.calibrated,
         "conservative": record.conservative,
         "point_only": record.point_only,
         "truth_varies_by_replicate": varies,
         "publication_policy": record.publication_policy,
-        "failure_bound": study.terms().failure_bounds,
+        "failure_bound": terms.failure_bounds,
         "timeout": record.timeout,
         "scenarios": {
             name: {
                 "n": study.tasks[name].n,
                 "replicates": record.replicates,
-                "truth": {key: None if varies else float(v) for key, v in each.truth.items()},  # type: ignore[arg-type]
+                "truth": {key: None if varies else float(v) for key, v in each.truth.items()},
+                **({"factors": each.levels} if each.factors else {}),
             }
             for name, each in record.scenarios.items()
         },
@@ -72,9 +73,32 @@ def describe(study: Study) -> Description:
             for family, rule in study.plan.rules.items()
         },
     }
+    if (methods := _methods(study)) != methods_of(design):
+        design["methods"] = methods
     return json.loads(
         study.scrub(json.dumps(design, default=_plain, ensure_ascii=False)), parse_constant=str
     )
+
+
+def _methods(study: Study) -> Description:
+    return {
+        name: {"gates": name in study.record.gated, **_language(fit)}
+        for name, fit in study.record.fits.items()
+    }
+
+
+def methods_of(design: Description) -> Description:
+    """Each method's part. A lone subject in Python that gates is not written out."""
+    methods: Description = design.get("methods") or {
+        design["subject"]: {"gates": True, "language": "Python"}
+    }
+    return methods
+
+
+def _language(fit: object) -> Description:
+    if isinstance(fit, RMethod):
+        return {"language": "R", "packages": fit.packages, "args": fit.args}
+    return {"language": "Python"}
 
 
 def _plain(value: object) -> object:
@@ -84,13 +108,12 @@ def _plain(value: object) -> object:
         return dict(value)
     if hasattr(value, "tolist"):
         return value.tolist()
-    raise wrong("a value in a reference's args", value, "a number, text, or a list or dict of them")
+    raise wrong("a value in args or in factors", value, "a number, text, or a list or dict of them")
 
 
 def _reference(study: Study, reference: Reference) -> Description:
-    in_r = isinstance(reference, RReference)
     return {
-        "language": "R" if in_r else "Python",
+        **_language(reference.method),
         "pending": bool(reference.pending),
         "scenarios": sorted(study.record.scenarios_of(reference)),
         "comparison": reference.comparison,
@@ -98,7 +121,6 @@ def _reference(study: Study, reference: Reference) -> Description:
         "incomparable_se": sorted(reference.incomparable_se),
         "tolerance": None if reference.tolerance is None else float(reference.tolerance),
         "from_subject": reference.from_subject,
-        **{name: getattr(reference, name) for name in ("packages", "args") if in_r},
     }
 
 
@@ -115,6 +137,7 @@ def _cell(study: Study, row: PlannedCell) -> Description:
         "efficiency_bound": row.efficiency_bound,
         "pair": row.pair,
         "base": row.base and row.base[1],
+        **(_language(fit) if isinstance(fit := study.cells[fitted].fit, RMethod) else {}),
     }
 
 

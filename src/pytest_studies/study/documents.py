@@ -15,7 +15,7 @@ from pytest_studies.errors import StudyError, listed, nearest
 from pytest_studies.evidence import manifest, publish, sources
 from pytest_studies.judging.rows import KEY
 from pytest_studies.judging.terms import item_name
-from pytest_studies.report import markup, provenance, study_cards, study_tables
+from pytest_studies.report import markup, provenance, study_tables, study_verdicts
 from pytest_studies.report.page import Grid, Link
 from pytest_studies.study import model, published, register
 from pytest_studies.study.model import Study
@@ -52,7 +52,10 @@ def _described(study: Study) -> Iterator[tuple[str, str, str | None]]:
     estimands = [name for each in study.record.scenarios.values() for name in each.truth]
     families = [row.family for row in rows if not row.rungs]
     for kind, names in (
-        ("scenario", study.record.scenarios),
+        (
+            "scenario",
+            [k for k, each in study.record.scenarios.items() if k in given or not each.factors],
+        ),
         ("estimand", estimands),
         ("family", families),
     ):
@@ -65,7 +68,7 @@ def _described(study: Study) -> Iterator[tuple[str, str, str | None]]:
 class Documents:
     def __init__(self, evidence: Published) -> None:
         self.evidence, self.study = evidence, evidence.study
-        self._frames = published.frames(evidence.folder, evidence.manifest, rows=False)
+        self._frames = published.frames(evidence.folder, evidence.manifest, only=published.SHORT)
 
     @cached_property
     def blocks(self) -> dict[str, str]:
@@ -88,8 +91,8 @@ class Documents:
             item_name("summary", (row[column] for column in KEY)): row
             for row in self._frames["summary.csv"].to_dict("records")
         }
-        for kind in study_cards.KINDS:
-            rows |= study_cards.verdict_rows(self._frames, kind)
+        for kind in study_verdicts.KINDS:
+            rows |= study_verdicts.by_item(self._frames, kind)
         found = {
             f"{name}.{column}": value for name, row in rows.items() for column, value in row.items()
         }

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import html
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
 from pytest_studies.errors import StudyError, nearest, one_of, wrong
-from pytest_studies.evidence import cells, exports, publish, tables
-from pytest_studies.judging import outside, primary, properties
+from pytest_studies.evidence import cells, csvfile
+from pytest_studies.judging import outside
 from pytest_studies.judging.margins import Margins
-from pytest_studies.judging.results import Judgement
 from pytest_studies.judging.terms import (
     COMPARISON_KINDS,
     MATCHING,
@@ -26,75 +23,11 @@ from pytest_studies.judging.terms import (
     check_tolerance,
 )
 from pytest_studies.readers.table import ReadOptions, read_table
-from pytest_studies.report import overview, terminal
-from pytest_studies.study import published
+from pytest_studies.study.result import Result
 
 Source: TypeAlias = pd.DataFrame | str | os.PathLike
 _FLAGS = ("covered", "rejected")
 READ_KEYS = ("encoding", "sheet", "separator", "header_row", "drop_rows", "decimal", "missing")
-
-
-@dataclass(frozen=True, repr=False)
-class Judged:
-    """The tables of a judgement. In a notebook it shows itself as the report."""
-
-    judgement: Judgement
-    description: Mapping[str, Any]
-    notes: tuple[str, ...]
-
-    @property
-    def passed(self) -> bool:
-        """Whether every truth test that gates, every paired row and every property row passes."""
-        return self.judgement.passed
-
-    @property
-    def summary(self) -> pd.DataFrame:
-        return self.judgement.tables["summary.csv"]
-
-    @property
-    def performance_tests(self) -> pd.DataFrame:
-        return self.judgement.tables["performance-tests.csv"]
-
-    @property
-    def equivalence(self) -> pd.DataFrame:
-        return self.judgement.tables["equivalence.csv"]
-
-    @property
-    def properties(self) -> pd.DataFrame | None:
-        return self.judgement.tables.get("properties.csv")
-
-    def html(self) -> str:
-        """The report, as one self-contained page."""
-        from pytest_studies.report import study_page
-
-        return study_page.render(self.judgement.tables, self.description)
-
-    def text(self, *, colour: bool = False) -> str:
-        notes = [*self.notes, *overview.notes(self.judgement)]
-        return terminal.render(
-            {"tables": overview.tables(self.judgement), "notes": notes}, colour=colour
-        )
-
-    def write(self, folder: str | os.PathLike) -> None:
-        """Write the tables and `report.html`.
-
-        Other files in the folder are left alone. If one has the name of a table of ours, this
-        raises `StudyError` and writes nothing.
-        """
-        long = (primary.ROWS, properties.ROWS)
-        with exports.exporting(
-            Path(folder), lambda name: published.LAYOUT.names(name) and name not in long
-        ) as scratch:
-            for name in self.judgement.tables.keys() - set(long):
-                tables.write(self.judgement.tables[name], scratch / name)
-            publish.write_text(scratch / published.PAGE, self.html())
-
-    def __repr__(self) -> str:
-        return self.text()
-
-    def _repr_html_(self) -> str:
-        page = html.escape(self.html())
-        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:40em"></iframe>'
 
 
 def judge(
@@ -112,7 +45,7 @@ def judge(
     efficiency_bounds: Mapping[str, float] | None = None,
     margins: Margins | None = None,
     read: Mapping[str, Any] | None = None,
-) -> Judged:
+) -> Result:
     """Judge a table with one row for each replicate: a DataFrame, or the path of a file.
 
     Without a `subject` every implementation gates. `comparison` and `tolerance` are those of a
@@ -164,7 +97,8 @@ def judge(
         "point_only": terms.point_only,
     }
     slug = "A table of replicates" if isinstance(table, pd.DataFrame) else Path(table).name
-    return Judged(judgement, {"slug": slug, "design": design, "notes": notes}, tuple(notes))
+    fields = {"slug": slug, "design": design, "notes": notes, "verdicts": judgement.outcomes}
+    return Result(judgement.tables, fields, notes, judgement)
 
 
 def _several(names: str | Sequence[str]) -> tuple[str, ...]:
@@ -216,4 +150,4 @@ def _read(
         each for each in found.repairs if "kept as text" not in each and "unzipped" not in each
     ]
     notes += [f"In {Path(source).name}, {each}." for each in repairs]
-    return tables.map_text(found.frame, cells.from_text)
+    return csvfile.map_text(found.frame, cells.from_text)

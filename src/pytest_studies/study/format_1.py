@@ -26,10 +26,10 @@ from pytest_studies.study.declare import (
     Reference,
     RReference,
     Scenario,
-    StudyRecord,
 )
 from pytest_studies.study.description import Description
 from pytest_studies.study.model import Study
+from pytest_studies.study.record import StudyRecord
 
 #: The defaults that were the same at every `alpha`.
 _FIXED: dict[str, Any] = {

@@ -95,7 +95,9 @@ def record(study: Study, new: Entry) -> list[Entry]:
 
 def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Change]:
     """How the design and the laws differ. A new seed or size explains new samples already."""
-    found = description.differences(before["design"], after.get(_AS_FORMAT_1, after["design"]))
+    designs = before["design"], after.get(_AS_FORMAT_1, after["design"])
+    then, now = ({**each, "methods": description.methods_of(each)} for each in designs)
+    found = description.differences(then, now)
     if any(change.path == ("seed",) for change in found):
         return found
     resized = {change.path[1] for change in found if change.path[2:] == ("n",)}
@@ -107,8 +109,14 @@ def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Change]
 
 
 def easings(before: Entry, after: Entry) -> list[Change]:
-    """The changes that are neither an addition nor a tightening."""
+    """The changes that are neither an addition nor a tightening, where there are verdicts."""
+    if not (_gated(before) or _gated(after)):
+        return []
     return [each for each in changes(before, after) if not _is_free(each, before["design"])]
+
+
+def _gated(entry: Entry) -> set[str]:
+    return {name for name, own in description.methods_of(entry["design"]).items() if own["gates"]}
 
 
 def _is_free(change: Change, earlier: Description) -> bool:
@@ -139,9 +147,16 @@ def _is_free(change: Change, earlier: Description) -> bool:
             return all(any(_inside(new, old) for old in before) for new in after)
         case ("rules", _, "group"):
             return bool(after == "family")
-        case ("references", _, "packages", _) | ("scenarios", _, "truth", _):
+        case ("references" | "methods", _, "packages", _) | ("scenarios", _, "truth", _):
             return bool(before == ABSENT)
-        case ("scenarios" | "references" | "cells" | "rules", _) | ("rules", _, "clauses", _):
+        case ("methods", _, "gates"):
+            return bool(after)
+        case ("subject",):
+            # Methods get a subject with their first reference or cell.
+            return None in (before, after)
+        case ("rules", _, "clauses", _):
+            return bool(before == ABSENT)
+        case ("scenarios" | "methods" | "references" | "cells" | "rules", _):
             return bool(before == ABSENT)
     return False
 
@@ -170,7 +185,7 @@ def require_lawful(earlier: Sequence[Entry], new: Entry) -> None:
     if not earlier:
         return
     last, bounds = earlier[-1], new["design"]["failure_bound"]
-    for past in filter(lambda each: each["failures"], earlier):
+    for past in filter(lambda each: each["failures"] and _gated(each), earlier):
         old = past["design"]["failure_bound"]
         for name, bound in bounds.items():
             # A new name must not lift the bound of an implementation that has failed.

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from pytest_studies.engine import contents, fitting
+from pytest_studies.errors import StudyError
+from pytest_studies.runtime.beacon import Beacon
+from pytest_studies.runtime.messages import Messages
+from pytest_studies.study.design import StudyDesign
+from pytest_studies.study.tasks import StudyTask
 
 #: How many values were drawn, a weighted sum of them, and the sum of their sizes.
 Fingerprint = list[float]
@@ -14,13 +20,13 @@ Fingerprint = list[float]
 
 def replicates_for(n: int) -> int:
     """How many samples a fingerprint reads."""
-    return min(max(5000 // n, 2), 16)
+    return min(max(5000 // max(n, 1), 2), 16)
 
 
 def fingerprint(samples: Sequence[Any]) -> Fingerprint:
     """Each column is scaled to its own magnitude, so a small one counts as much as a large one."""
     count, weighted, size = 0, 0.0, 0.0
-    for index, values in enumerate(_columns(samples)):
+    for index, values in enumerate(contents.columns(samples)):
         values = np.nan_to_num(values.astype(float).ravel(), nan=0.577, posinf=2.71, neginf=-3.14)
         if scale := abs(values).max(initial=0):
             weights = np.cos(np.arange(len(values)) * 2.399963 + index)
@@ -32,31 +38,26 @@ def fingerprint(samples: Sequence[Any]) -> Fingerprint:
 
 def same(first: Fingerprint, second: Fingerprint) -> bool:
     noise = 1e-10 * max(first[2], 1)
-    return first[0] == second[0] and bool(np.allclose(first[1:], second[1:], rtol=0, atol=noise))
+    return first[0] == second[0] and all(abs(first[at] - second[at]) <= noise for at in (1, 2))
 
 
-def _columns(value: Any, depth: int = 0) -> Iterator[np.ndarray]:
-    if depth > 6 or value is None or callable(value):
-        return
-    if isinstance(value, Mapping) or (hasattr(value, "columns") and hasattr(value, "items")):
-        members = [member for _, member in value.items()]
-    elif isinstance(value, list | tuple):
-        members = list(value)
-    elif hasattr(value, "__array__") or isinstance(value, int | float | str):
-        array = np.asarray(value)
-        if array.dtype.kind not in "biuf":
-            array = np.array([_code(each) for each in array.ravel().tolist()])
-        yield array
-        return
-    else:
-        members = list(getattr(value, "__dict__", {}).values())
-    for member in members:
-        yield from _columns(member, depth + 1)
+def survey(design: StudyDesign, beacon: Beacon, count: int | None = None) -> dict[str, Fingerprint]:
+    """The fingerprint of each scenario and cell, or of the first few. This runs users' code."""
+    with Messages().collecting():
+        found = [(task, _of_task(design, task)) for task in design.tasks[:count]]
+    return {place: law for task, law in found for place in task.places}
 
 
-def _code(value: object) -> float:
-    if isinstance(value, int | float):
-        return float(value)
-    # The default repr holds an address, which differs from one process to the next.
-    has_text = type(value).__repr__ is not object.__repr__
-    return zlib.crc32((str(value) if has_text else type(value).__name__).encode()) / 2**32
+def _of_task(design: StudyDesign, task: StudyTask) -> Fingerprint:
+    def drawn(replicate: int) -> Any:
+        try:
+            return task.data(replicate)
+        except (Exception, SystemExit) as error:
+            raise fitting.stopped(design, task, replicate, None, fitting.details(error)) from None
+
+    if not same(fingerprint([drawn(0)]), fingerprint([drawn(0)])):
+        raise StudyError(
+            f"the draw of {task.name!r} gave two different samples for one seed. It must take all "
+            "its randomness from its `rng` argument"
+        )
+    return fingerprint(list(map(drawn, range(replicates_for(task.n)))))

@@ -6,7 +6,7 @@ import functools
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,17 +19,28 @@ from pytest_studies.judging.families import DERIVED_KINDS
 from pytest_studies.judging.plan import Plan, PlannedCell
 from pytest_studies.judging.terms import Comparison, Terms, item_name
 from pytest_studies.runtime import usercode
-from pytest_studies.study import tasks, validation
-from pytest_studies.study.declare import FILE_PATTERN, Cell, Reference, RReference, StudyRecord
-from pytest_studies.study.tasks import Task
+from pytest_studies.study import portable, tasks
+from pytest_studies.study.declare import Cell, Reference, RMethod, RReference
+from pytest_studies.study.record import FILE_PATTERN, StudyRecord
+from pytest_studies.study.tasks import StudyTask
 
 MOST_ROWS = 50_000_000
+#: What stands for the file of a study that was given to `run`.
+NO_FILE = "the study"
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
     record: StudyRecord
     path: Path
+    #: Whether a fit process finds it by importing its file. Otherwise it is sent there whole.
+    is_collected: bool = True
+
+    @classmethod
+    def given(cls, record: StudyRecord) -> Study:
+        """A record that was handed to `run`. Its paths start at its study file, or else here."""
+        folder = record.declared_in.parent if record.declared_in else Path.cwd()
+        return cls(record, folder / NO_FILE, is_collected=False)
 
     @property
     def slug(self) -> str:
@@ -60,11 +71,11 @@ class Study:
         return f"pytest -m study --study {shlex.quote(self.slug)}"
 
     @cached_property
-    def tasks(self) -> dict[str, Task]:
-        return tasks.tasks_of(self.record)
+    def tasks(self) -> dict[str, StudyTask]:
+        return {task.name: task for task in tasks.tasks_of(self.record)}
 
     @cached_property
-    def cell_tasks(self) -> dict[tuple[str, str], Task]:
+    def cell_tasks(self) -> dict[tuple[str, str], StudyTask]:
         """The task of each property cell that is fitted."""
         return {key: task for task in self.tasks.values() for key in task.cells}
 
@@ -72,24 +83,43 @@ class Study:
     def cells(self) -> dict[tuple[str, str], Cell]:
         return {(cell.family, cell.name): cell for cell in self.record.cells}
 
+    def task_named(self, place: str) -> StudyTask:
+        """The task of a scenario, or of a cell written `family/cell`."""
+        known = {name: self.tasks[name] for name in self.record.scenarios}
+        known |= {str(row): self.cell_tasks[row.base or row.key] for row in self.plan.cells}
+        if place not in known:
+            hint = nearest(place, known)
+            raise StudyError(f"{self.slug} has no scenario or cell {place!r}. {hint}")
+        return known[place]
+
     @property
     def references(self) -> list[Reference]:
         """The references that run."""
         return [each for each in self.record.references if not each.pending]
 
+    @cached_property
+    def in_r(self) -> list[str]:
+        """The names of the methods and the references that need R."""
+        methods = (each for task in self.tasks.values() for each in task.methods)
+        return list(dict.fromkeys(each.name for each in methods if each.in_r))
+
     @property
-    def r_references(self) -> list[str]:
-        return [each.name for each in self.references if isinstance(each, RReference)]
-
-    def implementations(self, task: Task) -> list[str]:
-        return [self.record.subject, *(each.name for each in task.references)]
-
-    def terms(self, without: Iterable[str] = ()) -> Terms:
+    def needs_r(self) -> bool:
+        """Whether nothing can be judged without R."""
         record = self.record
+        has_others = not (record.cells or self.references) and record.fits.keys() - set(self.in_r)
+        return record.lead in self.in_r and not has_others
+
+    def terms(self, without: Collection[str] = ()) -> Terms:
+        record, references = self.record, self.record.references
+        has_subject = not record.methods or references or record.cells
         return Terms(
             margins=record.margins,
             seed=int(record.seed),
-            subject=record.subject,
+            subject=record.lead if has_subject else None,
+            methods=tuple(record.methods) if len(record.methods) > 1 else (),
+            ungated=record.fits.keys() - set(record.gated),
+            gridded={name for name, each in record.scenarios.items() if each.factors},
             comparisons=tuple(
                 Comparison(
                     r.name,
@@ -103,7 +133,7 @@ class Study:
             ),
             failure_bounds={
                 name: record.bound_of(name)
-                for name in (record.subject, *(each.name for each in record.references))
+                for name in (*record.fits, *(r.name for r in references))
             },
             calibrated=record.calibrated,
             conservative=record.conservative,
@@ -147,43 +177,50 @@ class Study:
     @cached_property
     def verdict_keys(self) -> list[tuple[str, tuple[str, ...]]]:
         """The kind and key of every verdict that gates, in the order of the declaration."""
-        keys: list[tuple[str, tuple[str, ...]]] = []
-        for name, scenario in self.record.scenarios.items():
-            for index, method in enumerate(self.implementations(self.tasks[name])):
-                kind = "paired" if index else "truth"
-                keys += [(kind, (method, name, estimand)) for estimand in scenario.truth]
+        record, keys = self.record, list[tuple[str, tuple[str, ...]]]()
+        for name, scenario in record.scenarios.items():
+            for method in (each.name for each in self.tasks[name].methods):
+                kind, owner = (
+                    ("truth", method) if method in record.fits else ("paired", record.lead)
+                )
+                if owner in record.gated:
+                    keys += [(kind, (method, name, estimand)) for estimand in scenario.truth]
         keys.sort(key=lambda each: each[0] == "paired")
-        return keys + [("property", key) for key in self.plan.groups]
+        return keys + [("property", key) for key in self.plan.groups if record.lead in record.gated]
 
-    @cached_property
-    def red_cells(self) -> dict[str, tuple[str, str]]:
-        """The owner and the reason of each item that is declared red."""
-        declared = self.record.red_cells.items()
-        return {item: validation.owner_and_reason(item, entry) for item, entry in declared}
-
-    def files_of(self, reference: Reference) -> list[Path]:
-        """A reference's own sources: its script, what that sources, and what it lists."""
-        field = f"references[{reference.name!r}]"
-        found = sources.expand(reference.sources, self.folder, f"{field}.sources")
-        if isinstance(reference, RReference):
-            script = (self.folder / reference.script).resolve()
+    def files_of(self, field: str, method: Reference | RMethod) -> list[Path]:
+        """Its own sources: its script, what that sources, and what it lists."""
+        found = sources.expand(method.sources, self.folder, f"{field}.sources")
+        if isinstance(method, RReference | RMethod):
+            script = (self.folder / method.script).resolve()
             if script.is_file():
                 found += sources.r_sources(script)
-            elif not reference.pending:
+            elif not getattr(method, "pending", None):
                 raise StudyError(
-                    f"{field}.script is {str(reference.script)!r}, which is no file in "
-                    f"{self.folder}"
+                    f"{field}.script is {str(method.script)!r}, which is no file in {self.folder}"
                 )
         return found
 
     @property
-    def reference_files(self) -> list[Path]:
-        return sorted({path for each in self.references for path in self.files_of(each)})
+    def r_and_reference_files(self) -> list[Path]:
+        """The sources that the probe cannot judge, or that are not the study's own."""
+        record = self.record
+        fits = {f"methods[{name!r}]": fit for name, fit in record.fits.items()}
+        fits |= {f"cells[{each.family}/{each.name}].fit": each.fit for each in record.cells}
+        fits = {field: fit for field, fit in fits.items() if isinstance(fit, RMethod)}
+        fits |= {f"references[{each.name!r}]": each for each in self.references}
+        return sorted({path for each in fits.items() for path in self.files_of(*each)})
+
+    @cached_property
+    def packed(self) -> portable.Packed:
+        return portable.pack(self.record)
 
     @cached_property
     def walk(self) -> sources.Walk:
         listed = sources.expand(self.record.modules, self.folder, "modules")
-        return sources.walk([self.path, *listed], self.folder)
+        if self.is_collected:
+            return sources.walk([self.path, *listed], self.folder)
+        return sources.walk(listed, self.folder, self.packed.modules)
 
     @property
     def project_modules(self) -> list[Path]:
@@ -210,18 +247,19 @@ class Study:
         for name, count in Counter(names).items():
             if count > 1:
                 raise StudyError(f"two verdicts would both be called {name}: rename a part of one")
-        for name in self.red_cells.keys() - set(names):
+        for name in self.record.red_cells.keys() - set(names):
             raise StudyError(f"red_cells names {name!r}, which is no item. {nearest(name, names)}")
         for name in {"/".join(key) for key in self.cells}.intersection(self.record.scenarios):
             raise StudyError(f"the scenario {name!r} has the name of a cell: rename one")
         rows = sum(
-            task.replicates * len(task.cells or task.estimands) * (1 + len(task.references))
+            task.replicates * len(task.cells or task.estimands) * len(task.methods)
             for task in self.tasks.values()
         )
         if rows > MOST_ROWS:
             raise StudyError(f"it would have {rows:,} rows, and the limit is {MOST_ROWS:,}")
         for reference in self.record.references:
-            self.files_of(reference)
+            self.files_of(f"references[{reference.name!r}]", reference)
+        _ = self.r_and_reference_files
         sources.expand(self.record.modules, self.folder, "modules")
 
 

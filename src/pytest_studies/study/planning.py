@@ -5,17 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from pytest_studies.engine import spans
+from pytest_studies.engine.fitting import Request
+from pytest_studies.engine.remote import Remote
 from pytest_studies.errors import StudyError
 from pytest_studies.judging import agreement, paired, planner, truth
 from pytest_studies.judging.clauses import Clause
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.terms import MATCHING
-from pytest_studies.report.durations import duration
+from pytest_studies.report.page import Grid
+from pytest_studies.report.progress import duration
+from pytest_studies.report.terminal import Outcome
 from pytest_studies.runtime.process import FitProcess, Interrupted
+from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.model import Study
-from pytest_studies.study.remote import Remote
 
 TARGET = 0.95
 _TIMED = 6
@@ -51,7 +55,7 @@ def planned(study: Study) -> list[Planned]:
         for kind, legs in (("truth", truth.legs(terms)), ("paired", paired_legs))
         if kind in kinds
     ]
-    for key in study.plan.groups:
+    for key in study.plan.groups if "property" in kinds else ():
         row, cell = study.plan.rows[key], study.cells.get(key)
         rejects = cell.power if cell else None
         if rejects is None and row.family == "type_i_error":
@@ -88,20 +92,18 @@ def warnings(study: Study) -> list[str]:
 
 def seconds(study: Study, *, skip_r: bool) -> float:
     """The run's time on one core, from a few timed replicates of each scenario and cell."""
-    without = study.r_references if skip_r else []
-    remote, total = Remote(study, [name for name in study.r_references if name not in without]), 0.0
+    design, total = StudyDesign(study, with_r=not skip_r), 0.0
     with FitProcess() as process:
-        remote.survey(process)
-        for task in study.tasks.values():
-            methods = [name for name in study.implementations(task) if name not in without]
+        remote = Remote(design, process)
+        for span in design.spans(study.in_r if skip_r else ()):
             # The first replicate pays for imports, so it is not timed.
-            remote.shard(process, task.name, methods, 0, 1)
-            shard = remote.shard(process, task.name, methods, 1, min(task.replicates, _TIMED))
-            total += task.replicates * shard.seconds / (shard.stop - shard.start)
+            remote.fit(Request([span.between(0, 1)]))
+            shard = remote.fit(Request([span.between(1, _TIMED)]))
+            total += span.size * shard.seconds / spans.units(shard.spans)
     return total
 
 
-def plan(study: Study, target: float, workers: int, *, skip_r: bool) -> dict[str, Any]:
+def plan(study: Study, target: float, workers: int, *, skip_r: bool) -> Outcome:
     groups, rows = planned(study), []
     for group in groups:
         title = group.name + f" ({group.count})" * (group.count > 1)
@@ -116,13 +118,14 @@ def plan(study: Study, target: float, workers: int, *, skip_r: bool) -> dict[str
         f"A correct estimator passes every planned clause with a chance of at least {found:.3f}."
     ]
     notes += [_advice(groups, target) if found < target else f"The budget reaches {target:g}."]
+    notes = notes if groups else ["No method gates, so there is no verdict to plan for."]
     try:
         total = seconds(study, skip_r=skip_r)
     except Interrupted as error:
         raise StudyError(f"a timed fit of {study.slug} ended its process: {error.cause}") from None
     notes.append(
         f"Fitting takes about {duration(total)} on one core, or {duration(total / workers)} on "
-        f"{workers}{', without R' if skip_r and study.r_references else ''}."
+        f"{workers}{', without R' if skip_r and study.in_r else ''}."
     )
     header = ["verdict", "clause", "replicates", "chance", f"needed for {target:g}"]
-    return {"tables": [{"header": header, "rows": rows}], "notes": notes}
+    return Outcome(notes, [Grid(header, rows)] * bool(rows))

@@ -72,7 +72,7 @@ def _gaps(published: Published) -> list[str]:
 def _changed_references(published: Published) -> dict[str, str]:
     """The reference sources that changed, each with what a judgement must quote."""
     study, recorded = published.study, published.manifest["reference_sha256"]
-    now = manifest.digests(study.reference_files, study.folder)
+    now = manifest.digests(study.r_and_reference_files, study.folder)
     return {
         name: f"sha256 {now[name][:_PIN]}" if name in now else "removed"
         for name in sorted(now.keys() | recorded.keys())

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
+from pytest_studies.engine.table import Answers
 from pytest_studies.errors import StudyError, listed
-from pytest_studies.evidence import manifest, tables
+from pytest_studies.evidence import csvfile, manifest
 from pytest_studies.evidence.ownership import Layout
 from pytest_studies.judging import primary, properties
-from pytest_studies.study import rowset
+from pytest_studies.study import tables
 from pytest_studies.study.model import Study
-from pytest_studies.study.rowset import RowSet
 
 PAGE, REGENERATION = "report.html", "regeneration.json"
 WITNESSES = "property-failure-witnesses.csv"
@@ -22,7 +24,10 @@ ALWAYS = (primary.ROWS, "summary.csv", "performance-tests.csv", "equivalence.csv
 HASHED = (
     *(*ALWAYS, properties.ROWS, "properties.csv", primary.RECORDS, "failure-accounting.csv"),
     *(properties.RECORDS, "property-failure-accounting.csv", WITNESSES, REGENERATION),
+    primary.DIFFERENCES,
 )
+#: The tables that have no row for each replicate.
+SHORT = [name for name in HASHED if name.endswith(".csv")]
 _KEYS = (
     *("slug", "design", "laws", "amendments", "history", "comparators", "runtime"),
     *("sha256", "reference_sha256", "study_module_sha256"),
@@ -56,15 +61,16 @@ class Published:
         return self.study.evidence
 
     @cached_property
-    def rows(self) -> RowSet:
-        return rowset.from_evidence(self.study, self.folder, self.manifest["sha256"])
+    def answers(self) -> Answers:
+        names = (primary.ROWS, primary.RECORDS, properties.ROWS, properties.RECORDS)
+        stored = frames(self.folder, self.manifest, only=names)
+        return tables.from_evidence(self.study, stored, tables.factors_of(self.manifest["design"]))
 
 
 def frames(
-    folder: Path, recorded: manifest.Manifest, *, rows: bool = True
+    folder: Path, recorded: manifest.Manifest, *, only: Collection[str] | None = None
 ) -> dict[str, pd.DataFrame]:
-    """The tables of some evidence by file name, with or without the long ones."""
-    wanted = (".csv", ".gz") if rows else (".csv",)
-    return {
-        name: tables.read(folder / name) for name in recorded["sha256"] if name.endswith(wanted)
-    }
+    """The tables of some evidence by file name: all of them, or `only` these."""
+    names = [name for name in recorded["sha256"] if name.endswith((".csv", ".gz"))]
+    text = functools.partial(tables.text_columns, tables.factors_of(recorded["design"]))
+    return {name: csvfile.read(folder / name, text) for name in names if name in (only or names)}

@@ -13,42 +13,46 @@ from typing import Any
 
 import pandas as pd
 
-from pytest_studies.evidence import manifest, publish, tables
+from pytest_studies.evidence import csvfile, manifest, publish
 from pytest_studies.evidence.manifest import Manifest
 from pytest_studies.report import study_page
 from pytest_studies.study import description, history, published, register
+from pytest_studies.study.declare import Reference
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import PAGE, REGENERATION, Published
-from pytest_studies.study.remote import Remote
 
 #: Columns that can flip on the last bit of a float, when candidates tie or a search halves.
 UNSTEADY = ("worst_candidate", "tipping_point", "replicates_needed", "worst_replicate")
 
 
-def content(remote: Remote, runtime: Mapping[str, Any]) -> dict[str, Any]:
-    """What a manifest says that is known before any fit."""
-    study, record = remote.study, remote.study.record
-
+def declared(study: Study) -> dict[str, Any]:
+    """What a manifest says that follows from the declaration alone."""
+    record = study.record
     return {
         "slug": study.slug,
         "design": description.describe(study),
-        "laws": remote.laws,
         "amendments": [each.reason for each in record.amendments],
-        "comparators": {each.name: _comparator(study, each.name) for each in record.references},
+        "comparators": {each.name: _comparator(study, each) for each in record.references},
         "documentation": {
             "descriptions": dict(record.descriptions),
             "limitations": register.limitations(study),
             "comparator_survey": dict(record.comparator_survey),
-            "red_cells": {item: list(entry) for item, entry in study.red_cells.items()},
+            "red_cells": {item: list(entry) for item, entry in record.owners.items()},
         },
-        "runtime": {**runtime, **remote.versions},
-        "reference_sha256": manifest.digests(study.reference_files, study.folder),
+    }
+
+
+def content(study: Study, laws: Mapping[str, Any], runtime: Mapping[str, Any]) -> dict[str, Any]:
+    """What a manifest says that is known before any fit."""
+    return declared(study) | {
+        "laws": laws,
+        "runtime": runtime,
+        "reference_sha256": manifest.digests(study.r_and_reference_files, study.folder),
         "study_module_sha256": manifest.digests(study.project_modules, study.folder),
     }
 
 
-def _comparator(study: Study, name: str) -> dict[str, Any]:
-    reference = next(each for each in study.record.references if each.name == name)
+def _comparator(study: Study, reference: Reference) -> dict[str, Any]:
     unmatched = reference.unmatched
     if isinstance(unmatched, Mapping):
         unmatched = [f"{setting}: {how}" for setting, how in unmatched.items()]
@@ -58,17 +62,17 @@ def _comparator(study: Study, name: str) -> dict[str, Any]:
     }
     if not reference.pending:
         return block
-    declared = manifest.digests(study.files_of(reference), study.folder)
+    files = study.files_of(f"references[{reference.name!r}]", reference)
     return block | {
         "status": "pending",
         "reason": reference.pending,
-        "declared_sources_sha256": declared,
+        "declared_sources_sha256": manifest.digests(files, study.folder),
     }
 
 
 def _same_table(frame: pd.DataFrame, new: Path, old: Path) -> bool:
     if new.suffix != ".gz":
-        return tables.difference(frame, old, UNSTEADY) is None
+        return csvfile.difference(frame, old, UNSTEADY) is None
     # Another build of zlib can compress the same text to other bytes.
     with gzip.open(new) as first, gzip.open(old) as second:
         return len({hashlib.file_digest(each, "sha256").digest() for each in (first, second)}) == 1
@@ -99,7 +103,7 @@ def write(
     with tempfile.TemporaryDirectory(prefix="studies-evidence-") as name:
         scratch = Path(name)
         for file, frame in frames.items():
-            tables.write(frame, scratch / file)
+            csvfile.write(frame, scratch / file)
             kept = reproduced and file in reproduced.manifest["sha256"]
             if kept and _same_table(frame, scratch / file, target / file):
                 shutil.copyfile(target / file, scratch / file)

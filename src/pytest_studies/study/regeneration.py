@@ -3,37 +3,43 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pytest_studies.engine.spans import Span
+from pytest_studies.engine.table import Answers
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import manifest, tables
+from pytest_studies.evidence import csvfile, manifest
 from pytest_studies.judging import property_rows, rows
 from pytest_studies.runtime.options import Options
-from pytest_studies.study.carry import Selection
+from pytest_studies.study import tables
+from pytest_studies.study.design import StudyDesign
+from pytest_studies.study.model import Study
 from pytest_studies.study.published import REGENERATION, Published
-from pytest_studies.study.rowset import RowSet
 
 Record = dict[str, Any]
 _PARTS = ("baseline", "selection", "replacement", "inherited", "combined", "final_sha256")
 
 
-def _content(found: RowSet) -> dict[str, Any]:
+def _content(study: Study, found: Answers) -> dict[str, Any]:
     """The number of rows, and a hash of their keys and results."""
-    results = ["replicate", "truth", "estimate", "std_error"]
+    frame, results = found.rows, ["replicate", "truth", "estimate", "std_error"]
+    is_scenario = frame["scenario"].isin(study.record.scenarios)
+    parts = (
+        (frame[is_scenario], rows.KEY),
+        (tables.keyed_by_cell(frame[~is_scenario]), property_rows.KEY),
+    )
     texts = [
-        tables.text_of(part.frame[[*key, *results]].sort_values([*key, "replicate"]))
-        for part, key in ((found.scenarios, rows.KEY), (found.cells, property_rows.KEY))
-        if len(part.frame)
+        csvfile.text_of(part[[*key, *results]].sort_values([*key, "replicate"]))
+        for part, key in parts
+        if len(part)
     ]
-    count = len(found.scenarios.frame) + len(found.cells.frame)
-    return {"rows": count, "failures": len(found.records), "sha256": manifest.digest_of(texts)}
-
-
-def _split(found: RowSet, selection: Selection) -> tuple[RowSet, RowSet]:
-    subject = selection.study.record.subject
-    chosen = found.where(selection.covers, subject)
-    return chosen, found.where(lambda *row: ~selection.covers(*row), subject)
+    return {
+        "rows": len(frame),
+        "failures": len(found.failures),
+        "sha256": manifest.digest_of(texts),
+    }
 
 
 def earlier(published: Published) -> list[Record]:
@@ -43,39 +49,48 @@ def earlier(published: Published) -> list[Record]:
 
 def describe(
     baseline: Published,
-    selection: Selection,
+    fitted: Sequence[Span],
     options: Options,
-    combined: RowSet,
+    combined: Answers,
     run: Mapping[str, Any],
 ) -> Record:
     """One regeneration. `run` is the manifest that a whole run would have written."""
-    replaced, inherited = _split(baseline.rows, selection)
+    study, design, ranges = baseline.study, StudyDesign(baseline.study), defaultdict(list)
+    replaced, inherited = design.split(baseline.answers, fitted)
+    for span in fitted:
+        ranges[design.tasks[span.task].name].append([span.start, span.stop])
     return {
         "baseline": {
             "commit": run["runtime"]["commit"],
             "manifest": baseline.manifest,
             "manifest_sha256": manifest.digest(baseline.folder / manifest.NAME),
-            "replaced": _content(replaced),
+            "replaced": _content(study, replaced),
         },
-        "selection": {"reason": options.refit_reason, "replicates": selection.ranges},
+        "selection": {"reason": options.refit_reason, "replicates": ranges},
         "replacement": {
-            **_content(_split(combined, selection)[0]),
-            "command": baseline.study.scrub(options.command),
+            **_content(study, design.split(combined, fitted)[0]),
+            "command": study.scrub(options.command),
             **{key: run[key] for key in ("runtime", "study_module_sha256", "reference_sha256")},
         },
-        "inherited": {**_content(inherited), "probed": run["carried"]["probed"]},
-        "combined": {**_content(combined), "runtime": run["runtime"], "verdicts": run["verdicts"]},
+        "inherited": {**_content(study, inherited), "probed": run["carried"]["probed"]},
+        "combined": {
+            **_content(study, combined),
+            "runtime": run["runtime"],
+            "verdicts": run["verdicts"],
+        },
         "final_sha256": dict(run["sha256"]),
     }
 
 
-def upgraded(old: Published, found: RowSet, new: dict[str, Any]) -> tuple[list, dict[str, Any]]:
+def upgraded(
+    old: Published, found: Answers, new: dict[str, Any]
+) -> tuple[list[Record], dict[str, Any]]:
     """The records with one more, for an upgrade: it refits nothing, and changes the tables."""
     record = {
         "baseline": {"manifest": old.manifest},
         "selection": {"reason": "The rows were judged again, in a newer format.", "replicates": {}},
-        "replacement": _content(RowSet()),
-        **dict.fromkeys(("inherited", "combined"), _content(found)),
+        "replacement": _content(old.study, Answers()),
+        **dict.fromkeys(("inherited", "combined"), _content(old.study, found)),
         "final_sha256": dict(new["sha256"]),
     }
     return [*earlier(old), record], new
@@ -100,10 +115,9 @@ def verify(published: Published) -> None:
             raise StudyError(f"{where} has a baseline that was edited, or has another design")
         later, hashes = baseline, {k: v for k, v in baseline["sha256"].items() if k != REGENERATION}
     if records:
-        selection = Selection(study)
-        for name, ranges in records[-1]["selection"]["replicates"].items():
-            selection.add(study.tasks[name], study.implementations(study.tasks[name]), ranges)
-        parts = (*_split(published.rows, selection), published.rows)
+        selected = records[-1]["selection"]["replicates"].items()
+        fitted = [study.tasks[name].span(*ends) for name, ranges in selected for ends in ranges]
+        parts = (*StudyDesign(study).split(published.answers, fitted), published.answers)
         for name, found in zip(("replacement", "inherited", "combined"), parts, strict=True):
-            if not _content(found).items() <= records[-1][name].items():
+            if not _content(study, found).items() <= records[-1][name].items():
                 raise StudyError(f"the {name} rows are not those that {REGENERATION} records")

@@ -51,7 +51,7 @@ def validation_grid(studies: Sequence[Study], link: Callable[[Study], str | Link
 
 def red_cell_ledger(studies: Sequence[Study], link: Callable[[Study], str | Link]) -> Grid:
     rows = [
-        [link(study), name, outcome, *study.red_cells.get(name, ("no owner", ""))]
+        [link(study), name, outcome, *study.record.owners.get(name, ("no owner", ""))]
         for study in studies
         for name, outcome in (_verdicts(study) or {}).items()
         if outcome != PASS

@@ -2,51 +2,48 @@
 
 from __future__ import annotations
 
-import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
+from pytest_studies.engine import spans
+from pytest_studies.engine.fitting import Request
+from pytest_studies.engine.remote import Remote
+from pytest_studies.engine.spans import Span
 from pytest_studies.errors import wrong
+from pytest_studies.report.page import Grid
+from pytest_studies.report.terminal import Outcome
 from pytest_studies.runtime import usercode
-from pytest_studies.runtime.beacon import Beacon
-from pytest_studies.runtime.checkpoints import Shard
-from pytest_studies.runtime.runner import Result
-from pytest_studies.study import carry, rowset
-from pytest_studies.study.fitting import Fitter
+from pytest_studies.study import carry
+from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.model import Study
-from pytest_studies.study.tasks import Task
 
+ITEM = "replay"
 _SHOWN = (
-    *("implementation", "property", "cell", "estimand", "truth", "estimate", "std_error"),
+    *("implementation", "scenario", "estimand", "truth", "estimate", "std_error"),
     *("ci_lower", "ci_upper", "covered", "rejected"),
 )
 
 
-def target(study: Study, text: str) -> tuple[Task, int]:
-    task, ranges = carry.replicates_named(study, "--study-replay", text)
-    ids = carry.ids_of(ranges)
-    if len(ids) > 1:
+def target(study: Study, text: str) -> Span:
+    named = carry.replicates_named(study, "--study-replay", text)
+    if spans.units(named) > 1:
         raise wrong("--study-replay", text, "one replicate, like SCENARIO:17")
-    return task, int(ids[0])
+    return named[0]
 
 
-def replay(study: Study, text: str, *, skip_r: bool) -> Result:
+def replay(study: Study, text: str, *, skip_r: bool) -> Outcome:
     """The replicate's rows. The user's own errors pass through."""
-    task, replicate = target(study, text)
-    methods = [m for m in study.implementations(task) if not (skip_r and m in study.r_references)]
-    with usercode.inside(study.folder), threadpool_limits(1):
-        fitter = Fitter(study, task, methods, Beacon(), recording=False, raising=True)
-        fitter.fit(replicate)
-    shard = Shard(replicate, replicate + 1, fitter.rows.arrays(), {"records": fitter.records})
-    found = rowset.from_shards(study, task, [shard], np.array([replicate]))
-    frame = (found.scenarios + found.cells).frame
-    shown = frame[[name for name in _SHOWN if name in frame]].astype(object)
+    design, named = StudyDesign(study, with_r=False, recording=False), target(study, text)
+    task = design.tasks[named.task]
+    wanted = [task.span(named.start, named.stop, study.in_r if skip_r else ())]
+    with usercode.inside(study.folder):
+        found = design.answers([Remote(design, None).fit(Request(wanted, raising=True))], wanted)
+    shown = found.rows[[name for name in _SHOWN if name in found.rows]].astype(object)
     rows = [["" if pd.isna(value) else str(value) for value in row] for row in shown.to_numpy()]
     invalid = [
-        f"{each['implementation']} gave an invalid row: {each['message']}" for each in found.records
+        f"{each.implementation} gave an invalid row: {each.message}" for each in found.failures
     ]
-    return {
-        "tables": [{"header": list(shown), "rows": rows}],
-        "notes": [f"These are the rows of replicate {replicate} of {task.name!r}.", *invalid],
-        "invalid": invalid,
-    }
+    return Outcome(
+        [f"These are the rows of replicate {named.start} of {task.name!r}.", *invalid],
+        [Grid(list(shown), rows)],
+        {ITEM: "\n".join(invalid)},
+    )

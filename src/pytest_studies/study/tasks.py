@@ -1,80 +1,179 @@
-"""Grouping a study's fits by the samples that they share."""
+"""A study's fits as the engine's tasks and methods."""
 
 from __future__ import annotations
 
+import copy
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from pytest_studies.study.declare import Cell, Reference, Scenario, StudyRecord
+import numpy as np
+
+from pytest_studies.engine.design import Method, Sample, Task
+from pytest_studies.errors import StudyError
+from pytest_studies.runtime import rbridge, rsessions, seeds
+from pytest_studies.study import grids
+from pytest_studies.study.declare import Cell, Fit, RMethod, Scenario
+from pytest_studies.study.record import StudyRecord
 
 
-@dataclass
-class Task:
-    """A law at one size, and the implementations that are fitted to each of its samples.
+@dataclass(eq=False)
+class StudyTask(Task):
+    """A law at one size.
 
     A scenario is one task. Property cells with the same law, size and fit are another.
     """
 
-    name: str
+    methods: Sequence[StudyMethod]
+    seed: int
     scenario: Scenario
     scenario_name: str | None
+    #: 0 for a law that takes no size.
     n: int
-    replicates: int
-    fit: Callable[..., Any]
-    references: list[Reference] = field(default_factory=list)
     #: The property cells that it writes, each with its estimand and its number of replicates.
     cells: dict[tuple[str, str], tuple[str, int]] = field(default_factory=dict)
+
+    @property
+    def places(self) -> list[str]:
+        return ["/".join(key) for key in self.cells] or [self.name]
 
     @property
     def labels(self) -> tuple[str | int, ...]:
         """The seed labels of a sample, less its replicate."""
         return ("property", self.n) if self.cells else ("replicate", self.name)
 
-    @property
+    @cached_property
     def estimands(self) -> list[str]:
         return sorted({estimand for estimand, _ in self.cells.values()} or self.scenario.truth)
 
+    @property
+    def factors(self) -> dict[str, Any]:
+        """A cell may have another size than the scenario that it names."""
+        factors = self.scenario.factors
+        return {**factors, **({"n": self.n} if factors and self.n else {})}
 
-def tasks_of(record: StudyRecord) -> dict[str, Task]:
-    """Every task by name: a scenario's own, or `family/cell` of its first cell."""
-    tasks = {
-        name: Task(
-            name,
-            scenario,
-            name,
-            int(scenario.n or record.n or 0),
-            int(record.replicates),
-            record.fit,
-            [r for r in record.references if not r.pending and name in record.scenarios_of(r)],
+    def data(self, replicate: int) -> Any:
+        """A replicate's sample. A law that uses the global generators is reproducible too."""
+        seed = seeds.seed(self.seed, *self.labels, replicate)
+        seeds.seed_globals(seed)
+        return self.scenario.draw(np.random.default_rng(seed), self.n)
+
+    def draw(self, replicate: int) -> Sequence[Sample]:
+        seed = seeds.seed(self.seed, "fit", *self.labels, replicate)
+        return [Sample(self, replicate, self.data(replicate), seed)]
+
+
+class StudyMethod(Method):
+    """A method of a study, or a reference."""
+
+    def __init__(self, name: str, declared: Any, *, follows: bool = False) -> None:
+        self.name, self.declared, self.follows = name, declared, follows
+        self._calls: dict[Task, Callable[[Any, int], Any]] = {}
+
+    def bound_to(self, task: Any) -> Callable[[Any, int], Any]:
+        """It as a function of a sample of that task, and a seed."""
+        raise NotImplementedError
+
+    def fit(self, samples: Sequence[Sample], calling: Callable[[], None]) -> Sequence[Any]:
+        (sample,) = samples
+        if sample.task not in self._calls:
+            self._calls[sample.task] = self.bound_to(sample.task)
+        seeds.seed_globals(sample.seed)
+        calling()
+        return [self._calls[sample.task](sample.data, sample.seed)]
+
+
+class InPython(StudyMethod):
+    def bound_to(self, task: StudyTask) -> Callable[[Any, int], Any]:
+        fit, factors = self.declared, task.factors
+        wanted = {each.name for each in grids.parameters(fit, 1)}
+        fixed = {name: factors[name] for name in grids.named(fit, factors, 1)}
+        fixed |= {"scenario": task.scenario_name} if "scenario" in wanted else {}
+
+        def call(sample: Any, seed: int) -> Any:
+            # The generator and the global ones must not give the same numbers.
+            given = {"rng": np.random.default_rng(seed)} if "rng" in wanted else {}
+            is_plain = type(sample) is np.ndarray and not sample.dtype.hasobject
+            return fit(sample.copy("K") if is_plain else copy.deepcopy(sample), **fixed, **given)
+
+        return call
+
+
+class InR(StudyMethod):
+    in_r = True
+
+    @cached_property
+    def function(self) -> rsessions.Function:
+        """The script's `fit`, once its package versions are verified."""
+        script = self.declared.script
+        rbridge.embedded().require(self.declared.packages, f"the script of {self.name!r}")
+        try:
+            return rsessions.function(Path(script).resolve(), "fit", owner=self)
+        except rbridge.RError as error:
+            raise StudyError(f"the script {script} of {self.name!r} failed: {error}") from None
+
+    def bound_to(self, task: StudyTask) -> Callable[[Any, int], Any]:
+        offered = {**task.factors, "scenario": task.scenario_name}
+        named = {name: offered[name] for name in self.function.parameters[1:] if name in offered}
+        return self.function.bind({**named, **self.declared.args})
+
+
+def _method(name: str, fit: Fit, *, follows: bool = False) -> StudyMethod:
+    return (InR if isinstance(fit, RMethod) else InPython)(name, fit, follows=follows)
+
+
+def tasks_of(record: StudyRecord) -> list[StudyTask]:
+    """Every task. One of cells is named `family/cell`, after its first."""
+    methods = [_method(name, fit) for name, fit in record.fits.items()]
+    references = [
+        (_method(each.name, each.method, follows=each.from_subject), set(record.scenarios_of(each)))
+        for each in record.references
+        if not each.pending
+    ]
+    tasks = [
+        StudyTask(
+            name=name,
+            number=number,
+            replicates=int(record.replicates),
+            methods=[*methods, *(method for method, own in references if name in own)],
+            seed=int(record.seed),
+            scenario=scenario,
+            scenario_name=name,
+            n=int(scenario.n or record.n or 0),
         )
-        for name, scenario in record.scenarios.items()
-    }
-    shared: dict[object, Task] = {}
-    for cell in sorted(record.cells, key=lambda cell: (cell.family, cell.name)):
-        if cell.base is None:
-            own = _task_of(cell, record)
-            key = _identity(own.scenario.draw), own.scenario_name, own.n, _identity(own.fit)
-            task = shared.setdefault(key, own)
-            task.cells |= own.cells
-            task.replicates = max(task.replicates, own.replicates)
-    return tasks | {task.name: task for task in shared.values()}
+        for number, (name, scenario) in enumerate(record.scenarios.items())
+    ]
+    return [*tasks, *_of_cells(record, methods[0], len(tasks))]
 
 
-def _task_of(cell: Cell, record: StudyRecord) -> Task:
-    name, scenario = record.law_of(cell)
-    replicates = int(cell.replicates or record.replicates)
-    estimand = cell.estimand or next(iter(scenario.truth))
-    return Task(
-        f"{cell.family}/{cell.name}",
-        scenario,
-        name,
-        int(cell.n or scenario.n or record.n or 0),
-        replicates,
-        cell.fit or record.fit,
-        cells={(cell.family, cell.name): (estimand, replicates)},
-    )
+def _of_cells(record: StudyRecord, lead: StudyMethod, first: int) -> Iterator[StudyTask]:
+    shared: dict[object, StudyTask] = {}
+    methods = {_identity(lead.declared): lead}
+    fitted: list[Cell] = [cell for cell in record.cells if cell.base is None]
+    for cell in sorted(fitted, key=lambda cell: (cell.family, cell.name)):
+        (name, scenario), fit = record.law_of(cell), cell.fit or lead.declared
+        n, replicates = int(cell.n or scenario.n or record.n or 0), cell.replicates
+        method = methods.setdefault(_identity(fit), _method(lead.name, fit))
+        task = shared.setdefault(
+            (_identity(scenario.draw), name, n, method),
+            StudyTask(
+                name=f"{cell.family}/{cell.name}",
+                number=first + len(shared),
+                replicates=0,
+                methods=[method],
+                seed=int(record.seed),
+                scenario=scenario,
+                scenario_name=name,
+                n=n,
+            ),
+        )
+        replicates = int(replicates or record.replicates)
+        task.cells[cell.family, cell.name] = cell.estimand or next(iter(scenario.truth)), replicates
+        task.replicates = max(task.replicates, replicates)
+    yield from shared.values()
 
 
 def _identity(value: object) -> object:

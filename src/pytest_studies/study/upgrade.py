@@ -11,25 +11,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pytest_studies.engine.table import Answers
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest
 from pytest_studies.judging import rows, scales
 from pytest_studies.judging.arms import WIDTH
-from pytest_studies.report import diagnosis, study_cards
+from pytest_studies.report import diagnosis, study_verdicts
 from pytest_studies.study import (
+    closing,
     description,
     format_1,
     history,
-    outcome,
     published,
     publishing,
     regeneration,
-    rowset,
+    tables,
 )
-from pytest_studies.study.declare import StudyRecord
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import WITNESSES, Published
-from pytest_studies.study.rowset import Part, RowSet
+from pytest_studies.study.record import StudyRecord
 
 Frames = Mapping[str, pd.DataFrame]
 
@@ -63,14 +63,14 @@ def upgrade(folder: Path, declared: Study | None) -> list[str]:
         study = format_1.declaration(recorded, placed)
     old = Published.open(study, older=True)
     regeneration.verify(old)
-    before = published.frames(folder, recorded, rows=False)
-    found = _without_invented_ses(study, old.rows)
-    judgement = rowset.judge(study, found, recorded.get("skipped", ()))
+    before = published.frames(folder, recorded, only=published.SHORT)
+    found = _without_invented_ses(study, old.answers)
+    judgement = tables.judge(study, found, recorded.get("skipped", ()))
     frames = {**judgement.tables, **{k: before[k] for k in before.keys() & {WITNESSES}}}
     changed = _changed(before, frames)
     fields = manifest.content(recorded) | {
         "design": description.describe(study),
-        "verdicts": {each.name: each.outcome for each in judgement.verdicts if each.gates},
+        "verdicts": judgement.outcomes,
         "upgraded": {"from": recorded["format_version"], "changed": changed},
     }
     if recorded["history"] and study.history.exists():
@@ -80,7 +80,7 @@ def upgrade(folder: Path, declared: Study | None) -> list[str]:
     publishing.write(folder, frames, fields, reproduced=old, regenerated=regenerated)
 
     lines = [f"{name}: {was} -> {now}" for name, (was, now) in changed.items()]
-    for verdict in outcome.surprises(study, judgement) if recorded["history"] else ():
+    for verdict in closing.surprises(study, judgement) if recorded["history"] else ():
         if verdict.passed:
             lines.append(f"red_cells lists {verdict.name}, which passes now: remove it")
         else:
@@ -93,13 +93,14 @@ def upgrade(folder: Path, declared: Study | None) -> list[str]:
     return [*lines, *_lost_answers(study, found)]
 
 
-def _without_invented_ses(study: Study, stored: RowSet) -> RowSet:
+def _without_invented_ses(study: Study, stored: Answers) -> Answers:
     """Format 1 gave an interval that came alone a standard error, from its width.
 
     Such a cell shows itself by having just that value, to the bit, in every row. A property row
     keeps no interval, so a cell follows the scenarios if it has their fit.
     """
-    frame, cells, terms = stored.scenarios.frame, stored.cells.frame, study.terms()
+    is_scenario = stored.rows["scenario"].isin(study.record.scenarios)
+    frame, cells, terms = stored.rows[is_scenario], stored.rows[~is_scenario], study.terms()
     se, w = rows.numbers(frame, "std_error"), rows.numbers(frame, "inference_estimate")
     half = rows.multiplier(frame, terms) * se
     from_se = scales.inverse(w + np.array([[-1], [1]]) * half, rows.scale_codes(frame))
@@ -117,29 +118,30 @@ def _without_invented_ses(study: Study, stored: RowSet) -> RowSet:
     places = [
         "/".join(key)
         for key, task in study.cell_tasks.items()
-        if task.fit is study.record.fit and alone.get(task.cells[key][0], alone.all())
+        if task.methods[0].declared is study.record.fit
+        and alone.get(task.cells[key][0], alone.all())
     ]
     if places:
-        theirs, widths = stored.cells.places.isin(places), cells["std_error"]
+        theirs, widths = cells["scenario"].isin(places), cells["std_error"]
         cells = cells.assign(**{WIDTH: widths.where(theirs), "std_error": widths.mask(theirs)})
     frame = frame.assign(std_error=frame["std_error"].mask(invented))
-    return RowSet(Part(frame, stored.scenarios.records), Part(cells, stored.cells.records))
+    return Answers.joined([Answers(frame, stored.failures), Answers(cells)])
 
 
 def _changed(before: Frames, after: Frames) -> dict[str, list[str]]:
     """Each verdict whose outcome or route is another now, with the two."""
 
     def verdicts(frames: Frames) -> Iterator[tuple[str, str]]:
-        for kind in study_cards.KINDS:
-            for name, row in study_cards.verdict_rows(frames, kind).items():
+        for kind in study_verdicts.KINDS:
+            for name, row in study_verdicts.by_item(frames, kind).items():
                 route = f" ({row['route']})" if row.get("route", "undecided") != "undecided" else ""
-                yield name, study_cards.outcome_of(row) + route
+                yield name, study_verdicts.outcome_of(row) + route
 
     was = dict(verdicts(before))
     return {name: [was[name], now] for name, now in verdicts(after) if was[name] != now}
 
 
-def _extended_history(study: Study, fields: dict[str, Any], found: RowSet) -> dict[str, Any]:
+def _extended_history(study: Study, fields: dict[str, Any], found: Answers) -> dict[str, Any]:
     """The stamp of the history with the new verdicts, unless a later run had another design."""
     entries = history.read(study)
     history.require_intact(study, entries, fields)
@@ -171,10 +173,10 @@ def _renewed_witnesses(study: Study) -> list[str]:
     return []
 
 
-def _lost_answers(study: Study, found: RowSet) -> list[str]:
+def _lost_answers(study: Study, found: Answers) -> list[str]:
     """Format 1 kept only a failure record of an answer with a standard error of 0."""
     zero = ("is 0.0, not positive", "is -0.0, not positive")
-    if count := sum(str(each["message"]).endswith(zero) for each in found.records):
+    if count := sum(each.message.endswith(zero) for each in found.failures):
         return [
             f"{count:,} answers with a standard error of 0 were stored as lost replicates. They "
             f"count as answers now, which takes a new run: {study.command}"

@@ -5,16 +5,37 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from pytest_studies.engine.remote import Remote
+from pytest_studies.errors import StudyError
 from pytest_studies.judging.results import table
-from pytest_studies.runtime.process import Executor
-from pytest_studies.study.remote import Remote
+from pytest_studies.runtime import usercode
+from pytest_studies.runtime.beacon import Beacon
+from pytest_studies.runtime.messages import Messages
+from pytest_studies.study.design import StudyDesign
+from pytest_studies.study.model import Study
 
 _COLUMNS = ["property", "cell", "replicate", "witness", "value", "survivor_quantile", "reason"]
 
 
-def witness_table(remote: Remote, executor: Executor, records: pd.DataFrame) -> pd.DataFrame:
+def _values(design: StudyDesign, beacon: Beacon, number: int) -> list[float]:
+    """The study's witness of each sample of a task. This runs in the fit process."""
+    task, witness, values = design.tasks[number], design.study.record.witness, []
+    assert witness
+    with Messages().collecting():
+        for replicate in range(task.replicates):
+            try:
+                values.append(float(witness(task.data(replicate))))
+            except Exception as error:
+                raise StudyError(
+                    f"the witness of replicate {replicate} of {task.name!r} failed:\n"
+                    f"{usercode.user_traceback(error)}"
+                ) from None
+    return values
+
+
+def table_of(study: Study, remote: Remote, records: pd.DataFrame) -> pd.DataFrame:
     """The study's witness of each lost replicate's sample, and its rank among the survivors'."""
-    study, witness = remote.study, remote.study.record.witness
+    witness = study.record.witness
     lost = records.assign(place=records["scenarios"].str.split(";")).explode("place")
     drawn: dict[str, np.ndarray] = {}
     lines = []
@@ -22,7 +43,7 @@ def witness_table(remote: Remote, executor: Executor, records: pd.DataFrame) -> 
         task = study.cell_tasks[cell.base or cell.key]
         ids = np.unique(lost.loc[lost["place"] == str(cell), "replicate"])
         if witness and len(ids) and task.name not in drawn:
-            drawn[task.name] = np.array(remote.witnesses(executor, task.name))
+            drawn[task.name] = np.array(remote.call(_values, task.number))
         for replicate in ids:
             line = {"property": cell.family, "cell": cell.name, "replicate": replicate}
             if witness is None:

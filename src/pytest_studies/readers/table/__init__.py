@@ -57,6 +57,9 @@ def _read(path: Path, options: ReadOptions) -> Table:
     else:
         cells, separator = grid.of_text(path, options, table.repairs)
     body = layout.body(cells, options, table.repairs)
+    if cells.shape[1] == 1 and len(body):
+        between = cells.index[(body.index[0] < cells.index) & (cells.index < body.index[-1])]
+        table.blank_lines = between.difference(body.index).tolist()
     if queried := options.drop_rows is None and len(body) > 1:
         strays.refuse_labelled(body, options)
     values.typed(body, separator, options, table)

@@ -65,3 +65,5 @@ class Table:
     kept_as_text: list[str] = field(default_factory=list)
     #: Whether a text column wrote a missing value as anything but an empty cell.
     spells_missing_text: bool = False
+    #: In a file of one column, the empty lines between its rows. They may be empty cells.
+    blank_lines: list[int] = field(default_factory=list)

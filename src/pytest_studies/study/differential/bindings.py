@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pytest_studies.errors import StudyError, listed, wrong
-from pytest_studies.evidence import cells, manifest, publish, tables
+from pytest_studies.evidence import cells, csvfile, manifest, publish
 from pytest_studies.judging import intervals, rows
 from pytest_studies.judging.cell_statistics import Rate
 from pytest_studies.judging.regions import PASS
@@ -40,7 +40,7 @@ class Bindings:
         if not path.exists() or len(path.read_bytes().strip().splitlines()) < 2:
             return {}
         options = ReadOptions(names=[*columns, "study"], respell=str.lower, drop_rows=())
-        frame = tables.map_text(read_table(path, options).frame, cells.from_text).fillna("")
+        frame = csvfile.map_text(read_table(path, options).frame, cells.from_text).fillna("")
         try:
             rows.require_columns(frame, columns)
         except StudyError as error:
@@ -51,7 +51,7 @@ class Bindings:
         lines = [(self.name, *key, value) for key, value in sorted(entries.items())]
         frame = pd.DataFrame(lines, columns=["study", "property", "clause", column])
         if lines:
-            publish.write_text(self.folder / FILES[column], tables.text_of(frame))
+            publish.write_text(self.folder / FILES[column], csvfile.text_of(frame))
         else:
             (self.folder / FILES[column]).unlink(missing_ok=True)
 

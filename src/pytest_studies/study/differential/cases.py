@@ -19,7 +19,7 @@ from pytest_studies.judging.regions import PASS
 from pytest_studies.judging.statistic import Context
 from pytest_studies.judging.terms import Terms
 from pytest_studies.runtime import usercode
-from pytest_studies.study import rowset
+from pytest_studies.study import tables
 from pytest_studies.study.differential import perturbations
 from pytest_studies.study.differential.perturbations import Perturbation
 from pytest_studies.study.differential.plain import PlainSummarizer
@@ -67,7 +67,7 @@ class Specimen:
     @classmethod
     def of(cls, published: Published) -> Specimen:
         study = published.study
-        frame, records = rowset.property_table(study, published.rows.cells)
+        frame, records = tables.property_table(study, published.answers)
         return cls(study.plan, study.terms(), frame, records, study.record.summarizer)
 
     def checks(self, family: str, clause: str | None = None) -> list[Check]:

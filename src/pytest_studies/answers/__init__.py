@@ -1,0 +1,1 @@
+"""What a fit can return, with one file for each kind of answer."""

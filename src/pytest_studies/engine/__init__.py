@@ -1,0 +1,1 @@
+"""The one way from laws, methods and replicates to a table of answers."""

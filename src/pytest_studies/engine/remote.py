@@ -1,0 +1,113 @@
+"""Asking a fit process for a design's answers, whatever becomes of the process."""
+
+from __future__ import annotations
+
+import contextlib
+import pickle
+import uuid
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from pytest_studies.engine import fitting, spans
+from pytest_studies.engine.design import Design, Lost
+from pytest_studies.engine.fitting import STEPS, Request
+from pytest_studies.engine.store import Shard
+from pytest_studies.errors import StudyError
+from pytest_studies.runtime import seeds
+from pytest_studies.runtime.beacon import IDLE, Beacon
+from pytest_studies.runtime.messages import Messages
+from pytest_studies.runtime.process import Executor, Interrupted, TimedOut
+
+P = ParamSpec("P")
+T = TypeVar("T")
+#: In a fit process: each design that it has loaded, with its versions.
+_loaded: dict[str, tuple[Design, dict[str, Any]]] = {}
+
+
+def serve(message: tuple[str, bytes | None, Callable[..., Any], Any], beacon: Beacon) -> Any:
+    """The fit process's handler. It answers None if it lacks the design, and was not sent it."""
+    token, parcel, function, arguments = message
+    if token not in _loaded:
+        if parcel is None:
+            return None
+        with Messages().collecting():
+            design = pickle.loads(parcel)()
+            _loaded[token] = design, design.load()
+    design, versions = _loaded[token]
+    return versions, function(design, beacon, *arguments)
+
+
+@contextlib.contextmanager
+def as_in_a_fit_process(design: Design) -> Iterator[None]:
+    """Run users' code here as it would run there, and leave this process as it was."""
+    with contextlib.chdir(design.folder), threadpool_limits(1), seeds.globals_restored():
+        yield
+
+
+class Remote:
+    """A design in fit processes or, without an executor, in this one."""
+
+    def __init__(self, design: Design, executor: Executor | None) -> None:
+        self.design, self.executor, self._token = design, executor, uuid.uuid4().hex
+        #: What the first process to answer has loaded. Every other must have the same.
+        self.versions: dict[str, Any] = {}
+
+    @cached_property
+    def _parcel(self) -> bytes:
+        return pickle.dumps(self.design.parcel())
+
+    def call(
+        self, function: Callable[Concatenate[Any, Beacon, P], T], *arguments: P.args, **_: P.kwargs
+    ) -> T:
+        """`function(design, beacon, *arguments)`, where users' code may run."""
+        if self.executor is None:
+            with as_in_a_fit_process(self.design):
+                self.versions = self.versions or self.design.load()
+                return function(self.design, Beacon(), *arguments, **_)
+        # A design can be large, so it is sent only to a process that asks for it.
+        for parcel in (None, self._parcel):
+            message = self._token, parcel, function, arguments
+            handler, design = f"{__name__}:serve", self.design
+            if reply := self.executor.call(handler, design.folder, message, design.timeout):
+                break
+        answer: T
+        versions, answer = reply
+        self.versions = self.versions or versions
+        if versions != self.versions:
+            raise StudyError(
+                f"two fit processes have different versions: {versions} and {self.versions}"
+            )
+        return answer
+
+    def fit(self, request: Request) -> Shard:
+        """A shard. A fit that costs its process is marked as lost, and the shard starts again."""
+        design = self.design
+        while True:
+            try:
+                return self.call(fitting.fit, request)
+            except Interrupted as error:
+                (unit, position, _), timed_out = error.position, isinstance(error, TimedOut)
+                if position == IDLE or not (timed_out or design.records_crashes):
+                    raise
+                ((task, replicate),) = design.replicates(
+                    spans.sliced(request.spans, unit, unit + 1)
+                )
+                step, variant = divmod(position, STEPS)
+                name = task.methods[step].name
+                if not design.recording:
+                    raise fitting.stopped(design, task, replicate, name, error.cause) from None
+                lost = Lost("timeout", "TimeoutError", error.cause) if timed_out else Lost("crash")
+            request.singly.add(name)
+            # In a batch, it is not yet known which sample was to blame.
+            if variant:
+                request.doomed[unit, step, variant - 1] = lost
+                if not request.whole:
+                    request.spans = spans.sliced(request.spans, 0, unit + 1)
+
+    def fit_all(self, wanted: list[spans.Span]) -> Iterator[Shard]:
+        while wanted:
+            yield (shard := self.fit(Request(wanted)))
+            wanted = spans.without(wanted, shard.spans)

@@ -1,0 +1,214 @@
+"""Sharing one run between workers.
+
+Any worker that wants the result claims shards until none is left, and waits for the rest. One of
+them then concludes, and all of them read what it wrote.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, Protocol, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from pytest_studies.engine import ledger, resuming, spans
+from pytest_studies.engine.fitting import SHARD_SECONDS, STEPS, Request
+from pytest_studies.engine.ledger import Claim, Ledger
+from pytest_studies.engine.remote import Remote
+from pytest_studies.engine.spans import HEAD, Span
+from pytest_studies.engine.store import Checkpoints, Store
+from pytest_studies.errors import StudyError
+from pytest_studies.runtime.beacon import IDLE
+from pytest_studies.runtime.board import Board, Seats
+from pytest_studies.runtime.cluster import Cluster
+from pytest_studies.runtime.process import Crashed, Executor, Interrupted, Pool
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+@dataclass(frozen=True)
+class Job:
+    """The fits of one run. The same key and unit always give the same answers."""
+
+    remote: Remote
+    spans: list[Span]
+    key: str
+    #: Whether checkpoints outlive the run, for a later one that is larger or has other margins.
+    keeps_finished: bool = True
+    #: In place of checkpoints. The spans are then those that it lacks, and each is one shard.
+    own_store: Store | None = None
+    #: Called when every task's first replicates are there, and before any other is fitted.
+    after_head: Callable[[Store], None] | None = None
+
+
+class Work(Protocol[T_co]):
+    """What a kind of run must supply."""
+
+    def files(self) -> tuple[Iterable[Path], Iterable[Path]]:
+        """What a cluster needs: the files, and the folders from which they are imported or run."""
+
+    def prepare(self, executor: Executor | None) -> Job:
+        """Check what can be checked before any fit. Every worker calls it."""
+
+    def conclude(self, store: Store) -> T_co:
+        """Judge the shards, and publish them."""
+
+
+@dataclass
+class Runner(Generic[T_co]):
+    """One worker's part in a run.
+
+    `home` holds the checkpoints, and keeps other runs out. It fits in so many `processes`, in this
+    one if that is 0, or on a `cluster`. While `wanted` is false it takes no more work. `watch` is
+    shown the ledger after each shard.
+    """
+
+    work: Work[T_co]
+    board: Board
+    home: Path
+    run_id: str
+    processes: int = 1
+    cluster: str | None = None
+    wanted: Callable[[], bool] = lambda: True
+    watch: Callable[[Ledger], None] = lambda _: None
+
+    def __post_init__(self) -> None:
+        self._leaving = threading.Event()
+
+    def join(self) -> T_co | None:
+        """The run's result, or None if the worker left first. Raises if the run stopped."""
+        try:
+            if not self.board.has("result"):
+                self._seats = Seats(self.home / "seats")
+                with self._seats.taken(self.run_id, lambda: self.board.write("waiting", 1)) as seat:
+                    self._take_part(seat)
+        except (Interrupted, StudyError, OSError) as error:
+            reason = StudyError(self._reason(error))
+            with contextlib.suppress(OSError):
+                self.board.once("result", lambda: reason)
+            if not isinstance(self.board.read("result"), StudyError):
+                raise reason from None
+        result: T_co | StudyError | None = self.board.read("result")
+        if isinstance(result, StudyError):
+            raise result
+        return result
+
+    def _reason(self, error: Exception) -> str:
+        if isinstance(error, Interrupted):
+            return f"the fit process ended outside any fit: {error.cause}"
+        if isinstance(error, OSError):
+            return (
+                f"cannot read or write {error.filename or self.home}: {error.strerror or error}. "
+                "Finished work is kept, and the same command goes on from it."
+            )
+        return str(error)
+
+    def _take_part(self, seat: str) -> None:
+        with contextlib.ExitStack() as stack:
+            if self.cluster:
+                cluster = stack.enter_context(Cluster(self.cluster, *self.work.files()))
+                self._prepare(cluster)
+                self._work_in_threads(seat, cluster.slots)
+            else:
+                # New processes for each run, so that no state of one study reaches the next.
+                pool = stack.enter_context(contextlib.closing(Pool()))
+                self._prepare(pool if self.processes else None)
+                if self.processes > 1:
+                    self._work_in_threads(seat, lambda: self.processes)
+                else:
+                    self._work(seat)
+            if self.board.read("ledger").finished:
+                with threadpool_limits(1):
+                    self.board.once("result", self._conclude)
+
+    def _prepare(self, executor: Executor | None) -> None:
+        job = self._job = self.work.prepare(executor)
+        self._checkpoints = Checkpoints(self.home, job.key)
+        self._store = job.own_store or self._checkpoints
+        key, self._turns = self.board.once("turns", self._open)
+        if key != job.key:
+            raise StudyError("the sources changed while the run was starting: run it again")
+
+    def _open(self) -> tuple[str, list[Span]]:
+        """Start the ledger, and give the job's key with what is left to do, in turn."""
+        job = self._job
+        if job.own_store:
+            turns, opened = job.spans, Ledger(len(job.spans), 0, len(job.spans), pace=0)
+        else:
+            turns = spans.in_rounds(resuming.left(job.remote, job.spans, self._checkpoints))
+            total, head = spans.units(turns), spans.units(spans.clipped(turns, 0, HEAD))
+            reused, barrier = spans.units(job.spans) - total, head if job.after_head else total
+            opened = Ledger(total, reused, barrier, SHARD_SECONDS)
+        self.board.write("ledger", opened)
+        return job.key, turns
+
+    def _conclude(self) -> T_co:
+        result = self.work.conclude(self._store)
+        if not self._job.keeps_finished:
+            self._checkpoints.discard()
+        return result
+
+    def _work(self, seat: str) -> None:
+        passed_head = False
+        while self.wanted() and not self._leaving.is_set() and not self.board.has("result"):
+            with ledger.editing(self.board) as state:
+                if passed_head:
+                    state.barrier = state.total
+                claim = state.claim(seat, self._seats.occupied)
+            if claim:
+                self._do(claim)
+            elif state.at_barrier and not passed_head:
+                passed_head = self.board.once("head", self._look_at_head)
+            elif state.finished:
+                return
+            else:
+                time.sleep(0.02)
+
+    def _look_at_head(self) -> bool:
+        if self._job.after_head:
+            self._job.after_head(self._store)
+        return True
+
+    def _do(self, claim: Claim) -> None:
+        remote, whole = self._job.remote, self._job.own_store is not None
+        ends = claim.start, claim.stop
+        wanted = self._turns[slice(*ends)] if whole else spans.sliced(self._turns, *ends)
+        try:
+            shard = remote.fit(Request(wanted, whole=whole))
+        except Crashed as crash:
+            unit, position, _ = crash.position
+            unit = max(unit, 0)
+            if claim.alone:
+                ((task, number),) = remote.design.replicates(spans.sliced(wanted, unit, unit + 1))
+                method = None if position == IDLE else task.methods[position // STEPS].name
+                raise StudyError(
+                    f"{task.describe(number, method)} ended the fit process, and did so again "
+                    f"when run alone: {crash.cause}"
+                ) from None
+            with ledger.editing(self.board) as state:
+                state.crash(claim, min(claim.start + unit, claim.stop - 1))
+            return
+        self._store.append(shard)
+        with ledger.editing(self.board) as state:
+            state.complete(claim, 1 if whole else spans.units(shard.spans), shard.seconds)
+            self.watch(state)
+
+    def _work_in_threads(self, seat: str, slots: Callable[[], int]) -> None:
+        """Keep one shard in flight for each slot, as a cluster grows."""
+        pool, futures = ThreadPoolExecutor(4096), list[Future[None]]()
+        try:
+            while not any(future.done() for future in futures):
+                futures += [pool.submit(self._work, seat) for _ in range(slots() - len(futures))]
+                wait(futures, timeout=1, return_when=FIRST_COMPLETED)
+            for future in futures:
+                if future.done():
+                    future.result()
+        finally:
+            self._leaving.set()
+            pool.shutdown(wait=False)

@@ -1,0 +1,74 @@
+"""Stretches of replicates, in which work is asked for and accounted for.
+
+A *unit* is one replicate of one task. The units of a list of spans are counted in its order.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+#: Every task's first replicates come first, so that a broken one stops the run early.
+HEAD = 20
+
+
+class Span(NamedTuple):
+    """The replicates from `start` up to `stop` of a task, by its position, for some methods."""
+
+    task: int
+    start: int
+    stop: int
+    methods: tuple[str, ...] = ()
+
+    def between(self, start: int, stop: int) -> Span:
+        """The part of it in that range, which may be empty."""
+        return Span(self.task, max(self.start, start), min(self.stop, stop), self.methods)
+
+    @property
+    def size(self) -> int:
+        return max(0, self.stop - self.start)
+
+
+def units(spans: Iterable[Span]) -> int:
+    return sum(span.size for span in spans)
+
+
+def clipped(spans: Iterable[Span], start: int, stop: int) -> list[Span]:
+    """What each span has of the replicates in that range."""
+    return [part for span in spans if (part := span.between(start, stop)).size]
+
+
+def without(spans: Iterable[Span], done: Iterable[Span]) -> list[Span]:
+    """The parts of the spans that none of `done` covers."""
+    by_task, left = defaultdict(list), []
+    for each in sorted(done):
+        by_task[each.task].append(each)
+    for span in spans:
+        start = span.start
+        for other in by_task[span.task]:
+            left.append(span.between(start, other.start))
+            start = max(start, other.stop)
+        left.append(span.between(start, span.stop))
+    return [span for span in left if span.size]
+
+
+def in_rounds(spans: Sequence[Span]) -> list[Span]:
+    """The spans in rounds of growing size, so that the work done is typical of what is left."""
+    edges = [0, HEAD]
+    while edges[-1] < max((span.stop for span in spans), default=0):
+        edges.append(4 * edges[-1])
+    return [part for ends in itertools.pairwise(edges) for part in clipped(spans, *ends)]
+
+
+def sliced(spans: Iterable[Span], start: int, stop: int) -> list[Span]:
+    """The units from `start` up to `stop`."""
+    parts, passed = [], 0
+    for span in spans:
+        if passed >= stop:
+            break
+        if passed + span.size > start:
+            parts.append(span.between(span.start + start - passed, span.start + stop - passed))
+        passed += span.size
+    return parts

@@ -1,0 +1,78 @@
+"""The rows of a study's tables of verdicts, and which of them gate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from pytest_studies.judging.regions import PASS
+from pytest_studies.judging.terms import item_name
+
+Row = Mapping[str, Any]
+Frames = Mapping[str, pd.DataFrame]
+_KURTOSIS_WARNING = 8
+#: The columns that make up the item name of each kind of verdict, and its table.
+KINDS = {
+    "truth": ("performance-tests.csv", ("implementation", "scenario", "estimand")),
+    "paired": ("equivalence.csv", ("reference", "scenario", "estimand")),
+    "property": ("properties.csv", ("property", "cell")),
+}
+
+
+def present(value: object) -> bool:
+    return not pd.isna(value) and value != ""
+
+
+def by_item(frames: Frames, kind: str) -> dict[str, Row]:
+    """Each row of a verdict table, by its item name."""
+    file, key = KINDS[kind]
+    records = frames[file].to_dict("records") if file in frames else []
+    return {item_name(kind, (row[column] for column in key)): row for row in records}
+
+
+def outcome_of(row: Row) -> str:
+    """A row's verdict; empty for a diagnostic cell."""
+    outcome = row.get("property_outcome", row["outcome"])
+    return outcome if present(outcome) else ""
+
+
+class VerdictRows:
+    """`design` is a manifest's."""
+
+    def __init__(self, frames: Frames, design: Mapping[str, Any]) -> None:
+        self._subject, self._methods = design["subject"], design.get("methods", {})
+        self.rows = {kind: by_item(frames, kind) for kind in KINDS}
+        #: The kind and the row of each verdict that can turn the run red.
+        self.gating = {
+            name: (kind, row)
+            for kind, rows in self.rows.items()
+            for name, row in rows.items()
+            if outcome_of(row) and self.gates(row)
+        }
+        self.red = [name for name, (_, row) in self.gating.items() if outcome_of(row) != PASS]
+
+    def is_of_a_method(self, row: Row) -> bool:
+        """False for a reference's own test against the truth."""
+        name = row.get("implementation", self._subject)
+        return self._subject in (None, name) or name in self._methods
+
+    def gates(self, row: Row) -> bool:
+        own = self._methods.get(row.get("implementation", self._subject), {"gates": True})
+        return self.is_of_a_method(row) and bool(own["gates"])
+
+    def warnings(self) -> dict[str, str]:
+        """What changes no verdict, but deserves a look, by item."""
+        found = {
+            name: f"the errors' kurtosis is {row['error_kurtosis']:.1f}, so the SE ratio's "
+            "interval may be too narrow"
+            for name, row in self.rows["truth"].items()
+            if row["error_kurtosis"] > _KURTOSIS_WARNING and present(row["se_ratio"])
+        }
+        return found | {
+            name: f"the clause {row['vacuous']} passes at every count, so it tests nothing at "
+            "this budget"
+            for name, row in self.rows["property"].items()
+            if present(row["vacuous"])
+        }

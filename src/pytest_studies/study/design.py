@@ -1,0 +1,151 @@
+"""A study as a design for the engine."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import importlib.util
+import pickle
+import platform
+import shlex
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pytest_studies.engine.design import Design, Task
+from pytest_studies.engine.spans import Span
+from pytest_studies.engine.store import Shard
+from pytest_studies.engine.table import Answers
+from pytest_studies.errors import StudyError, listed
+from pytest_studies.evidence import manifest
+from pytest_studies.runtime import rbridge
+from pytest_studies.study import description, model, sheet
+from pytest_studies.study.description import Description
+from pytest_studies.study.model import Study
+from pytest_studies.study.tasks import InR, StudyTask
+
+_NUMERICAL = (np.linalg.LinAlgError, FloatingPointError, ZeroDivisionError, OverflowError)
+_LIBRARIES = ("numpy", "scipy", "sklearn", "statsmodels")
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a fit process must find, if it is to fit what the run set out to fit."""
+
+    described: Description
+    #: The hash of what each source file does to the rows.
+    sources: dict[str, str]
+    packages: Sequence[str]
+
+
+class StudyDesign(Design):
+    """R is started only `with_r`."""
+
+    tasks: list[StudyTask]
+
+    def __init__(self, study: Study, *, with_r: bool = True, recording: bool = True) -> None:
+        self.study, self.with_r, self.recording = study, with_r, recording
+        self.folder, self.timeout = study.folder, study.record.timeout
+        self.tasks = list(study.tasks.values())
+        #: The lead's scales, for references whose rows are fitted without it.
+        self.scales: sheet.Scales = {}
+        self._expected: Expected | None = None
+
+    @cached_property
+    def expected(self) -> Expected:
+        study = self.study
+        files = [*study.walk.files, *study.r_and_reference_files]
+        digests = {manifest.relative(p, study.folder): description.code_digest(p) for p in files}
+        return Expected(description.describe(study), digests, study.walk.packages)
+
+    def parcel(self) -> Callable[[], Design]:
+        study = self.study
+        source = (study.path.name, study.slug) if study.is_collected else study.packed.content
+        return partial(_unwrapped, source, self.expected, self.with_r, self.recording)
+
+    def load(self) -> dict[str, Any]:
+        packages = self._verified().packages if self._expected else ()
+        found = {name: version_of(name) for name in sorted({"numpy", *packages})}
+        versions: dict[str, Any] = {"python": platform.python_version(), "r": None}
+        in_r = {each: None for task in self.tasks for each in task.methods if isinstance(each, InR)}
+        r_packages: dict[str, str] = {}
+        for method in in_r if self.with_r else ():
+            assert method.function
+            versions["r"] = rbridge.embedded().version
+            r_packages |= rbridge.embedded().require(method.declared.packages, method.name)
+        known = {name: version for name, version in found.items() if version}
+        return {**versions, "r_packages": r_packages, "packages": known}
+
+    def _verified(self) -> Expected:
+        study, expected = self.study, self._expected
+        assert expected
+        if changes := description.differences(expected.described, description.describe(study)):
+            raise StudyError(
+                f"{study.path.name} declares another design in the fit process: {changes[0]}. It "
+                "was edited during the run, or it does not declare the same thing each time"
+            )
+        for name, recorded in expected.sources.items():
+            path = study.folder / name
+            if not path.is_file() or description.code_digest(path) != recorded:
+                raise StudyError(f"{name} changed during the run: run it again")
+        return expected
+
+    def is_loss(self, error: BaseException) -> bool:
+        """A fit's numerical bad luck is."""
+        if isinstance(error, rbridge.RError):
+            return not error.fatal
+        if isinstance(error, (*_NUMERICAL, *self.study.record.recorded_errors)):
+            return not isinstance(error, StudyError)
+        if type(error) not in (ValueError, RuntimeError):
+            return False
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        return frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES
+
+    def sheet(self) -> sheet.StudySheet:
+        return sheet.StudySheet(self.study)
+
+    def answers(self, shards: Iterable[Shard], spans: Sequence[Span]) -> Answers:
+        return sheet.answers(self.study, shards, spans, self.scales)
+
+    def advice(self, task: Task, replicate: int) -> str:
+        command = replay_command(self.study, task.name, replicate)
+        return f"To replay it: {command} --pdb" if self.study.is_collected else ""
+
+
+def _unwrapped(
+    source: tuple[str, str] | bytes, expected: Expected, with_r: bool, recording: bool
+) -> StudyDesign:
+    if isinstance(source, bytes):
+        study = Study(pickle.loads(source), Path.cwd() / model.NO_FILE, is_collected=False)
+    else:
+        study = model.located(Path.cwd() / source[0], source[1])
+    design = StudyDesign(study, with_r=with_r, recording=recording)
+    design._expected = expected
+    return design
+
+
+def replay_command(study: Study, place: str, replicate: int) -> str:
+    return f"{study.command} --study-replay {shlex.quote(f'{place}:{replicate}')}"
+
+
+def version_of(package: str) -> str | None:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        version = getattr(sys.modules.get(package), "__version__", None)
+        return version if isinstance(version, str) else None
+
+
+def missing_optional(study: Study) -> str | None:
+    """Why the study cannot be fitted here, if one of its optional packages is not installed."""
+
+    def installed(name: str) -> bool:
+        return bool(version_of(name) or importlib.util.find_spec(name.partition(".")[0]))
+
+    missing = [name for name in study.record.optional_packages if not installed(name)]
+    return f"the optional package {listed(missing)} is not installed" if missing else None

@@ -1,0 +1,162 @@
+"""What `run`, `judge` and `load` return."""
+
+from __future__ import annotations
+
+import html
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pytest_studies.engine.remote import as_in_a_fit_process
+from pytest_studies.errors import StudyError, whole_number
+from pytest_studies.evidence import csvfile, exports, manifest, publish
+from pytest_studies.judging import primary, properties
+from pytest_studies.judging.results import Judgement
+from pytest_studies.report import diagnosis, overview, study_page, terminal
+from pytest_studies.report.study_verdicts import KINDS, VerdictRows
+from pytest_studies.study import published
+from pytest_studies.study.design import StudyDesign
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """The tables of a study, with the columns of its evidence files.
+
+    In each, `implementation` names the method, and a grid's factors are columns. Printed, it is the
+    table that closes a run. In a notebook it shows itself as the report.
+    """
+
+    _tables: Mapping[str, pd.DataFrame]
+    #: What a manifest says of the run.
+    _manifest: Mapping[str, Any]
+    _notes: Sequence[str] = ()
+    _judgement: Judgement | None = None
+    _design: StudyDesign | None = None
+
+    @cached_property
+    def _verdicts(self) -> VerdictRows:
+        return VerdictRows(self._tables, self._manifest["design"])
+
+    @property
+    def passed(self) -> bool:
+        """Whether every verdict that gates passes. With `gate=[]` there is none to be red."""
+        return not self._verdicts.red
+
+    @cached_property
+    def replicates(self) -> pd.DataFrame:
+        """A row for each method, scenario, estimand and replicate that gave an answer."""
+        frame = self._tables[primary.ROWS]
+        return frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """Each method's measures in each scenario, with their Monte Carlo errors."""
+        return self._tables["summary.csv"]
+
+    @property
+    def differences(self) -> pd.DataFrame | None:
+        """With several `methods`: each one's measures less each `other`'s, on the same samples."""
+        return self._tables.get(primary.DIFFERENCES)
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """The truth, paired and property verdicts, each with its `item` and whether it `gates`."""
+        parts = []
+        for kind, rows in self._verdicts.rows.items():
+            if rows:
+                added = {
+                    "item": list(rows),
+                    "gates": [name in self._verdicts.gating for name in rows],
+                }
+                parts.append(pd.concat([pd.DataFrame(added), self._tables[KINDS[kind][0]]], axis=1))
+        return pd.concat(parts, ignore_index=True)
+
+    @property
+    def performance_tests(self) -> pd.DataFrame:
+        return self._tables["performance-tests.csv"]
+
+    @property
+    def equivalence(self) -> pd.DataFrame:
+        return self._tables["equivalence.csv"]
+
+    @property
+    def properties(self) -> pd.DataFrame | None:
+        return self._tables.get("properties.csv")
+
+    @property
+    def failures(self) -> pd.DataFrame | None:
+        """The replicates of the scenarios that were lost, if any were, and why."""
+        return self._tables.get(primary.RECORDS)
+
+    def sample(self, scenario: str, replicate: int) -> Any:
+        """Draw again the sample that every method was given. A cell's scenario is `family/cell`."""
+        if self._design is None:
+            raise StudyError("only the result of run() has the laws that drew its samples")
+        task = self._design.study.task_named(scenario)
+        number = whole_number("replicate", replicate, 0, task.replicates - 1)
+        with as_in_a_fit_process(self._design):
+            return task.data(number)
+
+    def diagnoses(self) -> list[str]:
+        """Why each red verdict that gates is red. A result that was loaded only names them."""
+        if self._judgement is None:
+            return list(self._verdicts.red)
+        level = self._manifest["design"]["margins"]["confidence_level"]
+        red = (each for each in self._judgement.verdicts if each.gates and not each.passed)
+        return ["\n".join(diagnosis.lines(each, level)) for each in red]
+
+    def html(self) -> str:
+        """The report, as one self-contained page."""
+        return study_page.render(self._tables, self._manifest)
+
+    def text(self, *, colour: bool = False) -> str:
+        notes = [*self._notes, *overview.notes(self._verdicts)]
+        return terminal.Outcome(notes, overview.tables(self._verdicts)).text(colour=colour)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write every table, `report.html` and a manifest with their hashes, for `load` to read.
+
+        Other files in the folder are left alone. If one has the name of a table of ours, this
+        raises `StudyError` and writes nothing.
+        """
+        with exports.exporting(Path(folder), published.LAYOUT.names) as scratch:
+            for name, frame in self._tables.items():
+                csvfile.write(frame, scratch / name)
+            fields = manifest.content(dict(self._manifest)) | {"history": None}
+            sealed = manifest.sealed(
+                "study", fields | {"sha256": manifest.digests(scratch.iterdir(), scratch)}
+            )
+            publish.write_text(scratch / published.PAGE, study_page.render(self._tables, sealed))
+            manifest.write(scratch, sealed)
+
+    def write(self, folder: str | os.PathLike[str]) -> None:
+        """As `save`, but without the tables of replicates and the manifest."""
+        long = (primary.ROWS, properties.ROWS)
+        with exports.exporting(
+            Path(folder), lambda name: published.LAYOUT.names(name) and name not in long
+        ) as scratch:
+            for name in self._tables.keys() - set(long):
+                csvfile.write(self._tables[name], scratch / name)
+            publish.write_text(scratch / published.PAGE, self.html())
+
+    @staticmethod
+    def load(folder: str | os.PathLike[str]) -> Result:
+        """Read back what `save` wrote, or a study's evidence, once its hashes are checked."""
+        recorded = manifest.read(Path(folder), "study")
+        manifest.verify(Path(folder), recorded["sha256"])
+        return Result(published.frames(Path(folder), recorded), recorded, recorded.get("notes", ()))
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        page = html.escape(self.html())
+        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:40em"></iframe>'
+
+
+load = Result.load

@@ -1,0 +1,272 @@
+"""A study's answers: as the plain floats that shards hold, and then as checked rows."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from math import nan
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from pytest_studies.answers import estimate
+from pytest_studies.answers.estimate import Estimate
+from pytest_studies.engine.design import Lost, Sample
+from pytest_studies.engine.spans import Span
+from pytest_studies.engine.store import Shard
+from pytest_studies.engine.table import Answers
+from pytest_studies.errors import StudyError, listed, nearest, wrong
+from pytest_studies.judging import property_rows, rows
+from pytest_studies.judging.failures import Failure
+from pytest_studies.judging.terms import SCALES
+from pytest_studies.study import tables
+from pytest_studies.study.model import Study
+from pytest_studies.study.tasks import StudyTask
+
+#: Positions: of the task in the study, and of the method and the estimand in the task.
+_TASK, _STEP, _ESTIMAND = "task#", "step#", "estimand#"
+_KEY = (_TASK, _STEP, "replicate", _ESTIMAND)
+_COLUMNS = (*_KEY, *estimate.FIELDS)
+_RESERVED = (*_COLUMNS, *rows.COLUMNS, *property_rows.COLUMNS, "step", "error", "implied_se")
+_MOST_EXTRAS = 100
+#: Rows are checked about this many at a time, which bounds the memory that it takes.
+_PIECE = 200_000
+#: For a task and an estimand, by their positions: the position of the lead's scale in `SCALES`.
+Scales = Mapping[tuple[int, int], int]
+
+
+class StudySheet:
+    """The rows and the failures of one shard."""
+
+    def __init__(self, study: Study) -> None:
+        self._study, self._record = study, study.record
+        self._rows: list[tuple[float, ...]] = []
+        self._extras: dict[str, dict[int, float]] = {}
+        self._failures: list[Failure] = []
+
+    def keep(self, samples: Sequence[Sample]) -> None:
+        """A sample can be drawn again, so nothing of it is kept."""
+
+    def contents(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """The columns that hold anything, each under its own name."""
+        block = np.array(self._rows, float).reshape(-1, len(_COLUMNS)).T
+        pairs = zip(_COLUMNS, block, strict=True)
+        arrays = {name: each for name, each in pairs if name in _KEY or not np.isnan(each).all()}
+        for name, values in self._extras.items():
+            arrays[name] = np.full(len(self._rows), nan)
+            arrays[name][list(values)] = list(values.values())
+        return arrays, {"failures": [dataclasses.astuple(each) for each in self._failures]}
+
+    def add(self, sample: Sample, step: int, answer: Any) -> None:
+        task = cast(StudyTask, sample.task)
+        if isinstance(answer, Lost):
+            self._failures.append(self._failure(task, step, sample.replicate, answer))
+        elif task.methods[step].in_r:
+            self._add_from_r(task, (task.number, step, sample.replicate), answer)
+        else:
+            if isinstance(answer, Estimate) and len(task.scenario.truth) == 1:
+                answer = {task.estimands[0]: answer}
+            if not isinstance(answer, dict | Mapping):
+                raise wrong("what it returns", answer, "a dict of estimand to Estimate")
+            if answer.keys() != task.scenario.truth.keys():
+                _check_estimands(task, answer)
+            for index, name in enumerate(task.estimands):
+                try:
+                    fields = self._fields(task, answer[name])
+                except StudyError as error:
+                    raise StudyError(f"for the estimand {name!r}, {error}") from None
+                self._rows.append((task.number, step, sample.replicate, index, *fields))
+
+    def _failure(self, task: StudyTask, step: int, replicate: int, lost: Lost) -> Failure:
+        cells = ["/".join(key) for key, (_, count) in task.cells.items() if replicate < count]
+        unfed = lost.kind == "paired_input_missing"
+        return Failure(
+            implementation=task.methods[step].name,
+            places=tuple(cells or [task.name]),
+            replicate=replicate,
+            estimand="",
+            kind=lost.kind if unfed else "error",
+            message=self._study.scrub(lost.message)[:500],
+            error_type=lost.error_type,
+            blamed=task.methods[0].name if unfed else None,
+            traceback=lost.traceback,
+        )
+
+    def _fields(self, task: StudyTask, each: object) -> tuple[float, ...]:
+        record = self._record
+        if not isinstance(each, Estimate) or each.value is None:
+            raise wrong("what it returns", each, "an Estimate with a value")
+        stated = each.covered is not None or each.rejected is not None
+        if stated and not record.cells:
+            raise StudyError("covered and rejected can be given only to a property cell")
+        if each.std_error is None and each.ci is None and not record.point_only:
+            if not (task.cells and (stated or each.p_value is not None)):
+                raise StudyError(
+                    "it gave neither std_error nor ci, and the study is not point_only"
+                )
+        if (each.truth is not None) != record.truth_varies_by_replicate:
+            raise StudyError(
+                "truth must be given if, and only if, truth_varies_by_replicate is set"
+            )
+        if each.extra is not None:
+            self._add_extras(each.extra)
+        return estimate.floats(each)
+
+    def _add_extras(self, extras: object) -> None:
+        if not isinstance(extras, Mapping) or len(extras) + len(self._extras) > 2 * _MOST_EXTRAS:
+            raise wrong("extra", extras, f"a dict of at most {_MOST_EXTRAS} numbers")
+        for name, value in extras.items():
+            if not isinstance(name, str) or not name.isidentifier() or name in _RESERVED:
+                raise wrong("a key of extra", name, "an identifier that names no column of ours")
+            number = estimate.number(f"extra[{name!r}]", value)
+            self._extras.setdefault(name, {})[len(self._rows)] = number
+
+    def _add_from_r(self, task: StudyTask, key: tuple[int, ...], columns: dict[str, Any]) -> None:
+        if columns.keys() == {"point"}:
+            raise StudyError(
+                "it returned bare numbers, not a data frame with a row for each estimand"
+            )
+        if "estimand" not in columns and len(task.scenario.truth) > 1:
+            raise StudyError(f"its data frame lacks 'estimand', and has {listed(columns)}")
+        names = list(columns.get("estimand", task.estimands))
+        block = estimate.floats_from_r(columns, len(names), inferred=not self._record.point_only)
+        _check_estimands(task, names)
+        if len(set(names)) < len(names):
+            raise StudyError(f"it gave more than one row for an estimand: {listed(names)}")
+        # Only a reference takes the lead's scale where it names none.
+        if task.methods[key[1]].name in self._record.fits:
+            block[:, 0] = np.nan_to_num(block[:, 0])
+        for name, fields in zip(names, block.tolist(), strict=True):
+            if name in task.estimands:
+                self._rows.append((*key, task.estimands.index(name), *fields))
+
+
+def _check_estimands(task: StudyTask, given: Collection[str]) -> None:
+    # A cell's fit may give more than the cell reads.
+    for name in () if task.cells else given:
+        if name not in task.scenario.truth:
+            hint = nearest(name, task.estimands)
+            raise StudyError(f"it gave the unknown estimand {name!r}. {hint}")
+    if missing := [name for name in task.estimands if name not in given]:
+        raise StudyError(f"it gave no estimate of {listed(missing)}")
+
+
+def answers(
+    study: Study, shards: Iterable[Shard], spans: Sequence[Span], scales: Scales
+) -> Answers:
+    """The checked rows of these spans. `scales` are the lead's, where it was not fitted."""
+    raw, failures = _gather(study, shards, spans)
+    positions = raw.groupby(_TASK).indices
+    parts = [Answers(failures=failures)]
+    for task in study.tasks.values():
+        if task.cells and task.number in positions:
+            frame = _of_cells(study, task, raw.iloc[positions.pop(task.number)])
+            frame, invalid = property_rows.complete(frame, study.terms())
+            parts.append(Answers(tables.from_properties(frame, study.record.lead), invalid))
+    terms, tasks = study.terms(), sorted(study.tasks.values(), key=lambda task: task.name)
+    names = _Names(study, scales)
+    for piece in _pieces(positions[task.number] for task in tasks if task.number in positions):
+        parts.append(Answers(*rows.complete(names.of(raw.iloc[piece]), terms)))
+    return Answers.joined(parts)
+
+
+def _pieces(groups: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    held, count = list[np.ndarray](), 0
+    for group in groups:
+        held.append(group)
+        if (count := count + len(group)) >= _PIECE:
+            yield np.concatenate(held)
+            held, count = [], 0
+    if held:
+        yield np.concatenate(held)
+
+
+def _gather(
+    study: Study, shards: Iterable[Shard], spans: Sequence[Span]
+) -> tuple[pd.DataFrame, list[Failure]]:
+    """The raw rows and the failures of the wanted replicates, each from one shard only."""
+    tasks = list(study.tasks.values())
+    counts = np.array([task.replicates for task in tasks])
+    starts, wanted = np.cumsum(counts) - counts, np.zeros(counts.sum(), bool)
+    task_of = {place: task.number for task in tasks for place in task.places}
+
+    def mark(marked: Iterable[Span], state: bool) -> None:
+        for task, start, stop, _ in marked:
+            wanted[starts[task] + start : starts[task] + min(stop, counts[task])] = state
+
+    def is_wanted(task: Any, replicate: Any) -> Any:
+        return (replicate < counts[task]) & wanted[starts[task] + replicate % counts[task]]
+
+    mark(spans, True)
+    frames, failures = [pd.DataFrame(dict.fromkeys((*_KEY, "scale", "estimate"), np.empty(0)))], []
+    for shard in shards:
+        kept = is_wanted(*(shard.arrays[name].astype(int) for name in (_TASK, "replicate")))
+        frames.append(pd.DataFrame({name: each[kept] for name, each in shard.arrays.items()}))
+        for method, places, replicate, *rest in shard.notes["failures"]:
+            if is_wanted(task_of[places[0]], replicate):
+                failures.append(Failure(method, tuple(places), replicate, *rest))
+        mark(shard.spans, False)
+    return pd.concat(frames, ignore_index=True).astype(dict.fromkeys(_KEY, "int32")), failures
+
+
+class _Names:
+    """What the positions in the raw rows of scenarios stand for."""
+
+    def __init__(self, study: Study, scales: Scales) -> None:
+        tasks, self._record = list(study.tasks.values()), study.record
+        self._sizes = np.array([task.n or nan for task in tasks])
+        self._scenarios = self._coded([[task.name] for task in tasks])
+        self._methods = self._coded([[each.name for each in task.methods] for task in tasks])
+        self._estimands = self._coded([task.estimands for task in tasks])
+        self._truths = np.full(self._estimands[0].shape, nan)
+        self._scales = np.zeros(self._truths.shape, int)
+        for task in tasks if not self._record.truth_varies_by_replicate else ():
+            own = [task.scenario.truth.get(name, nan) for name in task.estimands]
+            self._truths[task.number, : len(own)] = own
+        for at, scale in scales.items():
+            self._scales[at] = scale
+
+    @staticmethod
+    def _coded(lists: Sequence[Sequence[str]]) -> tuple[np.ndarray, list[str]]:
+        """For each task and position, a name's place among the sorted names; and those."""
+        names = sorted({name for own in lists for name in own})
+        code = {name: at for at, name in enumerate(names)}
+        codes = np.zeros((len(lists), max(map(len, lists))), np.int32)
+        for row, own in zip(codes, lists, strict=True):
+            row[: len(own)] = [code[name] for name in own]
+        return codes, names
+
+    def of(self, raw: pd.DataFrame) -> pd.DataFrame:
+        task, step, estimand = (raw[name].to_numpy() for name in (_TASK, _STEP, _ESTIMAND))
+        given, leads = raw["scale"].to_numpy(), step == 0
+        self._scales[task[leads], estimand[leads]] = given[leads]
+        scale = np.where(np.isnan(given), self._scales[task, estimand], given).astype(int)
+
+        def named(coded: tuple[np.ndarray, list[str]], at: Any) -> pd.Categorical:
+            return pd.Categorical.from_codes(coded[0][task, at], coded[1])
+
+        varies = self._record.truth_varies_by_replicate
+        frame = raw.astype({"replicate": "int64"}).assign(
+            implementation=named(self._methods, step),
+            scenario=named(self._scenarios, 0),
+            estimand=named(self._estimands, estimand),
+            inference_scale=pd.Categorical.from_codes(scale, SCALES),
+            truth=rows.numbers(raw, "truth") if varies else self._truths[task, estimand],
+            n=self._sizes[task],
+        )
+        spent = [_TASK, _STEP, _ESTIMAND, "scale", "covered", "rejected"]
+        return frame.drop(columns=spent, errors="ignore")
+
+
+def _of_cells(study: Study, task: StudyTask, raw: pd.DataFrame) -> pd.DataFrame:
+    parts, varies = [], study.record.truth_varies_by_replicate
+    for key, (estimand, replicates) in task.cells.items():
+        own = raw[
+            (raw[_ESTIMAND] == task.estimands.index(estimand)) & (raw["replicate"] < replicates)
+        ]
+        truth = own.get("truth", nan) if varies else study.truth_of(key)
+        scale = np.array(SCALES, object)[own["scale"].to_numpy(int)]
+        parts.append(own.assign(property=key[0], cell=key[1], truth=truth, inference_scale=scale))
+    frame = pd.concat(parts, ignore_index=True).astype({"replicate": "int64"})
+    return frame.drop(columns=[_TASK, _STEP, _ESTIMAND, "scale"])

@@ -1,0 +1,143 @@
+"""Between a study's one table of answers and the tables of its evidence."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pytest_studies.engine.table import Answers
+from pytest_studies.judging import primary, properties, property_rows, rows
+from pytest_studies.judging.results import Judgement
+from pytest_studies.judging.terms import SCALES
+from pytest_studies.study.model import Study
+
+#: What a property row repeats of its cell's declaration.
+_DECLARED = ["role", "n", "requested_replicates", "failed_replicates", "label", "kind"]
+#: What stands before a factor's name, in a table that has another column of that name.
+_FACTOR = "factor_"
+Frames = Mapping[str, pd.DataFrame]
+
+
+def from_properties(frame: pd.DataFrame, lead: str) -> pd.DataFrame:
+    """Property rows in the table of answers. They are on the inference scale already."""
+    return frame.drop(columns=[*property_rows.KEY, *_DECLARED], errors="ignore").assign(
+        implementation=lead,
+        scenario=frame["property"].astype(object) + "/" + frame["cell"].astype(object),
+        estimand="",
+        inference_estimate=frame["estimate"],
+        inference_scale=SCALES[0],
+    )
+
+
+def keyed_by_cell(frame: pd.DataFrame) -> pd.DataFrame:
+    """Rows of property cells, with the two parts of their place."""
+    codes, places = pd.factorize(frame["scenario"])
+    parts = np.array([place.split("/", 1) for place in places], object).reshape(-1, 2)[codes]
+    return frame.assign(property=parts[:, 0], cell=parts[:, 1])
+
+
+def _part(answers: Answers, places: Collection[str], columns: Collection[str]) -> Answers:
+    """The answers of some places, with these columns and whatever else they fill."""
+    frame, inside = answers.rows, answers.rows["scenario"].isin(places)
+    frame = frame if inside.all() else frame[inside]
+    unused = [name for name in frame if name not in columns and frame[name].isna().all()]
+    failures = [
+        dataclasses.replace(each, places=own)
+        for each in answers.failures
+        if (own := tuple(place for place in each.places if place in places))
+    ]
+    return Answers(frame.drop(columns=unused), failures)
+
+
+def _fitted_cells(study: Study) -> set[str]:
+    return {"/".join(key) for key in study.cell_tasks}
+
+
+def property_table(study: Study, answers: Answers) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows of every cell as they are published, derived controls included, and the records."""
+    own = _part(answers, _fitted_cells(study), [*rows.KEY, *property_rows.COLUMNS])
+    spent = [*rows.KEY, "inference_estimate", "inference_scale"]
+    frame = keyed_by_cell(own.rows).drop(columns=spent, errors="ignore")
+    frame, failures = property_rows.with_derived_controls(
+        frame, own.failures, study.plan, study.terms()
+    )
+    return property_rows.stamped(frame, study.plan), rows.records_frame(failures)
+
+
+def scenario_table(study: Study, answers: Answers) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows of the scenarios as they are published, and their records."""
+    own = _part(answers, study.record.scenarios, rows.COLUMNS)
+    return rows.in_order(own.rows), rows.records_frame(own.failures)
+
+
+def judge(study: Study, answers: Answers, without: Collection[str] = ()) -> Judgement:
+    """Every verdict and table of a study. `without` names the methods that did not run."""
+    terms, ids = study.terms(without), np.arange(study.record.replicates)
+    requested = {
+        (method.name, name, estimand): ids
+        for name, scenario in study.record.scenarios.items()
+        for method in study.tasks[name].methods
+        if method.name not in without
+        for estimand in scenario.truth
+    }
+    judgement = primary.judge_rows(*scenario_table(study, answers), requested, terms)
+    levels = pd.DataFrame.from_dict(
+        {name: each.levels for name, each in study.record.scenarios.items() if each.levels}, "index"
+    )
+    tables = {name: _with_factors(each, levels) for name, each in judgement.tables.items()}
+    judgement = Judgement(judgement.verdicts, tables)
+    if not study.record.cells:
+        return judgement
+    return judgement | properties.judge_properties(
+        *property_table(study, answers), study.plan, terms
+    )
+
+
+def _with_factors(frame: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:
+    """The table with a column for each factor, after the scenario's."""
+    key = "scenario" if "scenario" in frame else "scenarios"
+    codes, names = pd.factorize(frame[key])
+    frame, own = frame.copy(deep=False), levels.reindex(list(names))
+    for name in reversed(list(levels)):
+        if name != "n" or name not in frame:
+            column = _FACTOR + name if name in frame else name
+            frame.insert(frame.columns.get_loc(key) + 1, column, own[name].array.take(codes))
+    return frame
+
+
+def factors_of(described: Mapping[str, Any]) -> dict[str, bool]:
+    """The factors of a manifest's design, each with whether all its levels are text."""
+    found: dict[str, bool] = {}
+    for scenario in described.get("scenarios", {}).values():
+        for name, level in scenario.get("factors", {}).items():
+            found[name] = found.get(name, True) and isinstance(level, str)
+    return found
+
+
+def text_columns(factors: Mapping[str, bool], header: Iterable[str]) -> list[str]:
+    return [_column_of(name, list(header)) for name, is_text in factors.items() if is_text]
+
+
+def _column_of(factor: str, header: Collection[str]) -> str:
+    return _FACTOR + factor if _FACTOR + factor in header else factor
+
+
+def from_evidence(study: Study, frames: Frames, factors: Iterable[str]) -> Answers:
+    """The published rows, less the derived controls, which are derived anew."""
+
+    def failures(name: str) -> Any:
+        return rows.failures_of(frames[name][rows.RECORD_COLUMNS]) if name in frames else []
+
+    frame = frames[primary.ROWS]
+    frame = frame.drop(columns=[_column_of(name, frame) for name in factors if name != "n"])
+    parts = [Answers(frame, failures(primary.RECORDS))]
+    if properties.ROWS in frames:
+        cells = from_properties(frames[properties.ROWS], study.record.lead)
+        parts.append(
+            _part(Answers(cells, failures(properties.RECORDS)), _fitted_cells(study), cells)
+        )
+    return Answers.joined(parts)
