@@ -4,6 +4,7 @@ validation: {omitted_files: warn, anchors: warn}
 nav:
   - Tutorial: index.md
   - Studies:
+      - grids.md
       - comparators.md
       - properties.md
       - red-cells.md
@@ -23,6 +24,7 @@ nav:
       - studies/cluster-robust-ols.md
       - studies/learned-rule-value.md
       - studies/zepid-aiptw.md
+      - studies/binomial-intervals.md
   - More:
       - reference.md
       - speed.md

@@ -21,12 +21,14 @@ MEASUREMENTS = {
     "r": of_runner.handing_to_r,
     "kill": of_runner.kill,
     "million": of_runner.million_rows,
+    "grid": of_runner.large_grid,
     "workers": of_runner.two_workers,
     "start": of_checks.start,
     "fast": of_checks.fast_tier,
     "differential": of_checks.differential,
     "crosschecks": of_peers.crosschecks,
     "lrd": of_peers.long_memory,
+    "intervals": of_panel.default_intervals,
 }
 
 if __name__ == "__main__":

@@ -31,3 +31,21 @@ def panel():
             for seed in range(1, SEEDS + 1)
         )
         yield row(f"On {SEEDS} more seeds, {which} ones", f"{passes:,} of {SEEDS * count:,}")
+
+
+def default_intervals():
+    """The shipped benchmark of the long-memory pack's default intervals, with a gate on each cell."""
+    import pandas as pd
+
+    text = (ROOT / "studies/long-memory/benchmark_default-intervals.yaml").read_text()
+    text = text.replace("replicates: 200", "replicates: 4000").replace(
+        "scope: global", "scope: cell"
+    )
+    with project(benchmark_yaml=text) as folder:
+        cost(*PYTEST, "benchmark.yaml", "-n", "auto", cwd=folder, statuses=(0, 1))
+        gates = pd.read_csv(folder / "evidence/default-intervals/tables/gates.csv")
+    for name, own in gates.groupby("estimator_name"):
+        passed = own["verdict"] == "pass"
+        measured = f"{own['value'].min():.3f} to {own['value'].max():.3f}; {passed.sum()} of {len(own)} gates pass"
+        yield row(f"Coverage of {name}'s default interval", measured, "0.92 to 0.98", passed.all())
+        yield from (row("", f"{each.item}: {each.value:.4f}") for each in own[~passed].itertuples())

@@ -164,3 +164,39 @@ def two_workers():
         "at least 1.8",
         walls[0] >= 1.8 * walls[1],
     )
+
+
+LARGE_GRID = """
+import os, time
+from pytest_studies import Estimate, StudyRecord, grid, run
+
+def draw(rng, n, centre):
+    return rng.normal(centre, 1, n)
+
+def fit(x, started=[]):
+    if not started:
+        started.append(True)
+        with open("started", "a") as log:
+            print(time.time(), file=log)
+    return Estimate(x.mean(), len(x) ** -0.5)
+
+scenarios = grid(draw, lambda centre: centre, n=range(10, 50), centre=range(50))
+STUDY = StudyRecord(slug="large", scenarios=scenarios, fit=fit, replicates=1000, seed=1)
+if __name__ == "__main__":
+    run(STUDY)
+"""
+
+
+def large_grid():
+    """2,000 cells at 1,000 replicates. By chance, a few of so many verdicts are undecided."""
+    doors = {"`run`": (sys.executable, "study_large.py"), "pytest": (*PYTEST, "-m", "study")}
+    for door, command in doors.items():
+        with project(study_large_py=LARGE_GRID) as folder:
+            began, spent = time.time(), cost(*command, cwd=folder, statuses=(0, 1))
+            wait = min(map(float, (folder / "started").read_text().split())) - began
+        yield row(
+            f"A grid of 2,000 cells through {door}: its first fit, and its memory",
+            f"{wait:.1f} s, {spent.mib:.0f} MiB ({spent.wall:.0f} s in all)",
+            "under 5, and 1024",
+            wait < 5 and spent.mib < 1024,
+        )

@@ -5,6 +5,8 @@ block is run. Commands that need the checkout or a network stand in `console` bl
 """
 
 import dataclasses
+import doctest
+import importlib
 import re
 
 import pytest
@@ -36,6 +38,12 @@ def test_the_examples_run(project, page):
             project.command("bash", "-ec", text).green()
 
 
+@pytest.mark.parametrize("name", ["direct", "grids", "record"])
+def test_the_examples_of_docstrings_run(name):
+    failed, attempted = doctest.testmod(importlib.import_module(f"pytest_studies.study.{name}"))
+    assert attempted > failed == 0
+
+
 def test_the_reference_names_every_field_flag_and_rule():
     text = "".join(page.read_text() for page in DOCS.glob("*.md"))
     public = [getattr(pytest_studies, name) for name in pytest_studies.__all__]
@@ -44,7 +52,7 @@ def test_the_reference_names_every_field_flag_and_rule():
         for each in public
         if dataclasses.is_dataclass(each)
         for f in dataclasses.fields(each)
-        if f.init
+        if f.init and not f.name.startswith("_")
     ]
     defaults = rules.default_rules(Margins())
     clauses = [clause.name for rule in defaults.values() for clause in rule.clauses]

@@ -20,7 +20,11 @@ def _cell(family: str, label: str, kind: str, **fields: Any) -> Cell:
 
 
 def double_robustness(
-    *, correct: Mapping[str, Callable], all_wrong: Callable, label: str = "", **shared: Any
+    *,
+    correct: Mapping[str, Callable[..., Any]],
+    all_wrong: Callable[..., Any],
+    label: str = "",
+    **shared: Any,
 ) -> list[Cell]:
     """Each fit in `correct` has enough of its models right to be unbiased. `all_wrong` has not."""
     if not isinstance(correct, Mapping) or not correct:
@@ -56,7 +60,7 @@ def size_and_power(
 
 
 def necessity(
-    *, targeted: Callable, untargeted: Callable, label: str = "", **shared: Any
+    *, targeted: Callable[..., Any], untargeted: Callable[..., Any], label: str = "", **shared: Any
 ) -> list[Cell]:
     """A step that matters: the fit with it is unbiased, and the fit without it is not."""
     return [

@@ -13,7 +13,7 @@ from pytest_studies.judging.cell_statistics import (
     SERatioPoint,
 )
 from pytest_studies.judging.clauses import Clause
-from pytest_studies.judging.families import Rule, default_rules
+from pytest_studies.judging.families import default_rules
 from pytest_studies.judging.ladder_statistics import BiasBound, BiasGrowth, Slope
 from pytest_studies.judging.pair_statistics import (
     CoverageGain,
@@ -23,6 +23,7 @@ from pytest_studies.judging.pair_statistics import (
     SpreadRatio,
 )
 from pytest_studies.judging.regions import above, any_of, at_least, at_most, below, outside, within
+from pytest_studies.judging.rule import Rule
 
 __all__ = [
     "Bias",

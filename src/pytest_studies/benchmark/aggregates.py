@@ -39,7 +39,7 @@ def percentiles(draws: np.ndarray, level: float) -> np.ndarray:
     below, above = (
         np.take_along_axis(ordered, at(position).astype(int), axis=0) for at in (np.floor, np.ceil)
     )
-    return below + position % 1 * (above - below)
+    return np.asarray(below + position % 1 * (above - below))
 
 
 class Resamples:
@@ -100,7 +100,7 @@ class _Weighted(Replicates):
     counts: np.ndarray
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        return self.counts @ values / self.counts.sum(axis=1)
+        return np.asarray(self.counts @ values / self.counts.sum(axis=1))
 
     def root_mean_square(self, values: np.ndarray) -> np.ndarray:
         unit = spreads.magnitude(values)

@@ -7,6 +7,7 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -98,7 +99,7 @@ def _audit_summaries(stored: Stored, fits: Fits) -> None:
                 fits.numbers[p, v, e].tolist(),
                 fits.truths[p].get(method.target, math.nan),
             )
-            own: dict[tuple, float] = {("validity_rate", None): math.isfinite(fit[0])}
+            own: dict[tuple[Any, ...], float] = {("validity_rate", None): math.isfinite(fit[0])}
             if p not in excluded:
                 error = fit[0] - truth
                 own |= {

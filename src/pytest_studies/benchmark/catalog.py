@@ -43,7 +43,7 @@ class Answered(Replicates):
         return values[:, self.partners]
 
     def change(self, values: np.ndarray) -> np.ndarray:
-        return values - self.partner(values)
+        return np.asarray(values - self.partner(values))
 
 
 @dataclass(frozen=True)

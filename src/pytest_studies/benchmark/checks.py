@@ -23,7 +23,7 @@ from pytest_studies.evidence import manifest, probe
 from pytest_studies.runtime.process import Executor, FitProcess, Interrupted
 
 
-def rerun(benchmark: Benchmark) -> contextlib.AbstractContextManager:
+def rerun(benchmark: Benchmark) -> contextlib.AbstractContextManager[None]:
     return manifest.mended_by(
         f"Run it, and commit its evidence: pytest {shlex.quote(manifest.shown(benchmark.path))}"
     )

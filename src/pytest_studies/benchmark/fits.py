@@ -73,12 +73,12 @@ class Fits:
         counts = np.array(
             [[spec.records(cell, each) for each in spec.conditions] for cell in spec.cells]
         )
-        return self.replicate_of[:, None] < counts[self.cell_of]
+        return np.asarray(self.replicate_of[:, None] < counts[self.cell_of])
 
     @cached_property
     def wants_intervals(self) -> np.ndarray:
         limits = np.array([cell.interval_replicates for cell in self.spec.cells])
-        return (self.replicate_of < limits[self.cell_of])[:, None]
+        return np.asarray((self.replicate_of < limits[self.cell_of])[:, None])
 
     def field(self, name: str, method: int) -> np.ndarray:
         return self.numbers[:, :, method, FIELDS.index(name)]

@@ -63,7 +63,7 @@ def _doubled_ranks(losses: np.ndarray, faults: np.ndarray) -> np.ndarray:
     gaps = np.where((abs(fewer) > 1e-12) & np.isfinite(gaps), np.copysign(np.inf, fewer), gaps)
     noise = 1e-13 * scale[..., None]
     ranks = 2 * (gaps < -noise).sum(axis=2) + (abs(gaps) <= noise).sum(axis=2) + 1
-    return np.where(np.isfinite(losses), ranks, 2 * (losses.shape[1] + 1))
+    return np.asarray(np.where(np.isfinite(losses), ranks, 2 * (losses.shape[1] + 1)))
 
 
 def standings(

@@ -101,7 +101,7 @@ def _of_several(fits: Fits, metric: Metric, members: Sequence[Any]) -> np.ndarra
 
 def complete_parents(fits: Fits) -> np.ndarray:
     """The parents on whose every record every method gave an estimate."""
-    return (np.isfinite(fits.numbers[..., 0]).all(axis=2) | ~fits.present).all(axis=1)
+    return np.asarray((np.isfinite(fits.numbers[..., 0]).all(axis=2) | ~fits.present).all(axis=1))
 
 
 def _confirmed(fits: Fits, series: Series) -> Series:

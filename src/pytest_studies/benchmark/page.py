@@ -43,7 +43,7 @@ def _with_error(row: MetricRow) -> str:
 def _pivot(
     analysis: Analysis, wanted: Callable[[MetricRow], object], *, by_cell: bool = False
 ) -> Grid:
-    lines: dict[tuple, dict[str, str]] = defaultdict(dict)
+    lines: dict[tuple[Any, ...], dict[str, str]] = defaultdict(dict)
     for row in analysis.rows:
         if wanted(row) and bool(row.place) == by_cell:
             lines[row.place, row.subject][row.metric.column.replace("__nominal_", " at ")] = (

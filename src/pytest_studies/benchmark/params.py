@@ -52,7 +52,7 @@ def _hints(function: Any) -> dict[str, Any]:
         return {}
 
 
-_adapters: dict[int, tuple[Any, pydantic.TypeAdapter]] = {}
+_adapters: dict[int, tuple[Any, pydantic.TypeAdapter[Any]]] = {}
 
 
 def typed(annotation: Any, value: Any, path: str, problems: Problems) -> Any:

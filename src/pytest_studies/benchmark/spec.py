@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 from pytest_studies.benchmark.catalog import METRICS, Kind
 from pytest_studies.components import Estimand
@@ -240,7 +240,7 @@ class Spec:
     inputs: dict[str, str] = field(default_factory=dict)
 
     def plain(self) -> dict[str, Any]:
-        return json.loads(json.dumps(dataclasses.asdict(self)))
+        return cast("dict[str, Any]", json.loads(json.dumps(dataclasses.asdict(self))))
 
     @classmethod
     def of(cls, plain: Mapping[str, Any]) -> Spec:
@@ -295,7 +295,7 @@ class Spec:
         mark = digest_of([self.seed, *self.seed_labels(cell, replicate), *condition.key])[:20]
         if cell.series is None:
             return mark
-        return cell.series["record_id"] + f"__{mark[:10]}" * bool(condition.correction)
+        return str(cell.series["record_id"] + f"__{mark[:10]}" * bool(condition.correction))
 
     def stratum(self, cell: Origin, condition: Condition) -> dict[str, Any]:
         found = cell.annotations | condition.annotations(stressed=not self.observational)

@@ -49,7 +49,7 @@ def _state(declared: Any) -> str:
     return "failed" if recorded.get("verdict") == "fail" else "published"
 
 
-def _declared(group: list) -> Iterator[Entry]:
+def _declared(group: list[Any]) -> Iterator[Entry]:
     for each in group:
         entry = {"name": each.slug, "file": manifest.shown(each.path), "evidence": _state(each)}
         if record := getattr(each, "record", None):

@@ -38,7 +38,9 @@ class _Adapter:
             raise StudyError(f"{path.name} defines no function run(df, seed=None)")
         self.prepares = hasattr(self._module, "prepare")
 
-    def _guarded(self, doing: str, function: Callable, *arguments: Any, **keywords: Any) -> Any:
+    def _guarded(
+        self, doing: str, function: Callable[..., Any], *arguments: Any, **keywords: Any
+    ) -> Any:
         os.chdir(self._folder)
         self._beacon.mark(0, 0)
         try:

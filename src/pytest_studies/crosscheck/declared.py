@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from pytest_studies.crosscheck import agreement, hints
 from pytest_studies.crosscheck.answers import Returned
@@ -34,7 +34,7 @@ class Checked:
 
     @property
     def answer(self) -> Returned:
-        return self.analysis["runs"][0]
+        return cast("Returned", self.analysis["runs"][0])
 
     @cached_property
     def statistics(self) -> dict[str, float]:
@@ -48,7 +48,7 @@ class Checked:
         return self.statistics[name]
 
     def extent(self, column: str) -> list[float]:
-        return _fact(self.analysis["columns"][column])
+        return cast("list[float]", _fact(self.analysis["columns"][column]))
 
     def residual_bound(self, check: Consistency) -> float:
         scale = abs(check.scale) if check.column is None else self.extent(check.column)[2]

@@ -75,7 +75,7 @@ class Verification:
     finished: list[str] = field(default_factory=list)
     statistics: list[str] = field(default_factory=list)
     intake: dict[str, Any] = field(default_factory=dict)
-    messages: list[list] = field(default_factory=list)
+    messages: list[list[Any]] = field(default_factory=list[Any])
     r_version: str | None = None
     #: Whether R was given our reading of the data, rather than the file.
     r_read_a_copy: bool = False

@@ -6,7 +6,7 @@ import functools
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pytest_studies.crosscheck import compared
 from pytest_studies.crosscheck.answers import Table
@@ -144,7 +144,7 @@ class _Run:
             "intake:read", lambda: self._call(self.process, "adapter:intake", request)
         )
         self.found.intake = intake or {}
-        return intake
+        return cast("dict[str, Any] | None", intake)
 
     def _analyse(self, process: FitProcess, **changes: Any) -> dict[str, Any]:
         """One run on the first seed, unless the changes ask for more."""
@@ -156,7 +156,7 @@ class _Run:
             "columns": [],
             "duplicates": False,
         }
-        return self._call(process, "adapter:analyse", request | changes)
+        return cast("dict[str, Any]", self._call(process, "adapter:analyse", request | changes))
 
     def _analyses(self, intake: dict[str, Any]) -> None:
         config, found = self.config, self.found
@@ -232,7 +232,7 @@ class _Run:
             "text_columns": text_columns,
             "seeds": self.seeds,
         }
-        return self._call(self.process, "rscript:run", request)
+        return cast("dict[str, Any]", self._call(self.process, "rscript:run", request))
 
     def _analysed_table(self, seen: Checked | None) -> Table:
         request = {
@@ -241,7 +241,10 @@ class _Run:
             "seed": self.seeds[0],
             "respelled": seen.analysis["respelled"] if seen else {},
         }
-        return self._call(self.process, "adapter:analysed_table", request)
+        return cast(
+            "dict[str, list[float | str | None]]",
+            self._call(self.process, "adapter:analysed_table", request),
+        )
 
     def _triangulate(self, seen: Checked | None) -> None:
         """The script may be written for a plain file or for the user's own, so each is tried."""

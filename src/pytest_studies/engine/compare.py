@@ -76,7 +76,7 @@ def _close(
         if name in (*_ON_REPORTED_SCALE, "inference_estimate", "std_error", WIDTH):
             scale = unit
         close = gap <= share * scale + 1e-14 * abs(old)
-    return close | (old == new) | np.isnan(old) & np.isnan(new)
+    return np.asarray(close | (old == new) | np.isnan(old) & np.isnan(new))
 
 
 def _units(part: Answers, whole: Answers) -> np.ndarray:

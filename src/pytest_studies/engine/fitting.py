@@ -142,13 +142,11 @@ class _Fitting:
         first = batch[0]
         position = step * STEPS + (first.variant + 1 if len(batch) == 1 else 0)
         try:
-            return method.fit(batch, partial(self._beacon.mark, first.unit, position))
+            answers = method.fit(batch, partial(self._beacon.mark, first.unit, position))
         except (Exception, SystemExit) as error:
-            if len(batch) == 1:
-                return [self._lost(error, first, method)]
-        finally:
-            self._beacon.mark(first.unit)
-        return [self._attempt(step, method, [sample])[0] for sample in batch]
+            answers = [] if batch[1:] else [self._lost(error, first, method)]
+        self._beacon.mark(first.unit)
+        return answers or [self._attempt(step, method, [sample])[0] for sample in batch]
 
     def _lost(self, error: BaseException, sample: Sample, method: Method) -> Lost:
         if not (self._design.recording and self._design.is_loss(error)):

@@ -12,7 +12,7 @@ import shlex
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pytest_studies.errors import StudyError, listed
 
@@ -102,7 +102,7 @@ def read(folder: Path, kind: str | None = None, *, older: bool = False) -> Manif
             f"pytest-studies upgrade {shlex.quote(shown(folder))}\n"
             "Without a path, that upgrades all the evidence of the project."
         )
-    return manifest
+    return cast("dict[str, Any]", manifest)
 
 
 def is_sealed(manifest: Manifest) -> bool:

@@ -11,7 +11,7 @@ import re
 import shlex
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest, publish, sources
@@ -25,7 +25,7 @@ def _read(path: Path) -> Notebook:
     try:
         notebook = json.loads(path.read_bytes())
         if isinstance(notebook["cells"], list) and isinstance(notebook["metadata"], dict):
-            return notebook
+            return cast("dict[str, Any]", notebook)
     except (ValueError, KeyError, TypeError):
         pass
     raise StudyError(f"{manifest.shown(path)} is not a notebook: it has no JSON cells and metadata")
@@ -41,7 +41,7 @@ def _joined(value: Any) -> Any:
     return value
 
 
-def _code_cells(notebook: Notebook) -> list[dict]:
+def _code_cells(notebook: Notebook) -> list[dict[str, Any]]:
     return [cell for cell in notebook["cells"] if cell.get("cell_type") == "code"]
 
 

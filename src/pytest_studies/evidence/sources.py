@@ -139,7 +139,7 @@ def r_sources(script: Path, directory: Path | None = None) -> list[Path]:
     return found
 
 
-def expand(names: Iterable[str | os.PathLike], folder: Path, field: str) -> list[Path]:
+def expand(names: Iterable[str | os.PathLike[str]], folder: Path, field: str) -> list[Path]:
     """The files that a declaration lists. A folder stands for everything in it."""
     files = []
     for name in names:

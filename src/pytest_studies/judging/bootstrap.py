@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -71,11 +71,11 @@ class Moments:
 
     @property
     def mean_error(self) -> np.ndarray:
-        return self.frame.error_centre + self.frame.error_unit * self.means[0]
+        return np.asarray(self.frame.error_centre + self.frame.error_unit * self.means[0])
 
     @property
     def mean_se(self) -> np.ndarray:
-        return self.frame.se_unit * (self.frame.se_centres[0] + self.means[4])
+        return np.asarray(self.frame.se_unit * (self.frame.se_centres[0] + self.means[4]))
 
     @property
     def sd(self) -> np.ndarray:
@@ -83,11 +83,13 @@ class Moments:
 
     @property
     def rms_error(self) -> np.ndarray:
-        return np.hypot(self.mean_error, self.frame.error_unit * np.sqrt(self._variance))
+        return np.asarray(
+            np.hypot(self.mean_error, self.frame.error_unit * np.sqrt(self._variance))
+        )
 
     @property
     def rms_deviation(self) -> np.ndarray:
-        return self.frame.deviation_unit * np.sqrt(self.means[-1])
+        return np.asarray(self.frame.deviation_unit * np.sqrt(self.means[-1]))
 
     @property
     def _variance(self) -> np.ndarray:
@@ -146,7 +148,7 @@ class Bootstrap:
 
     def __init__(self, seed: int, draws: int) -> None:
         self._seed, self._draws = seed, draws
-        self._sums: WeakKeyDictionary[Arm, dict[tuple, _Sums]] = WeakKeyDictionary()
+        self._sums: WeakKeyDictionary[Arm, dict[tuple[Any, ...], _Sums]] = WeakKeyDictionary()
 
     def moments(self, arms: Sequence[Arm], stream: tuple[str, ...] | None = None) -> list[Moments]:
         """The moments of each arm, from its own stream unless one is given."""
@@ -155,7 +157,7 @@ class Bootstrap:
 
     def prepare(self, arms: Sequence[Arm], stream: tuple[str, ...] | None = None) -> None:
         """Resample these arms together, which costs far less than one at a time."""
-        groups: dict[tuple, dict[Arm, None]] = defaultdict(dict)
+        groups: dict[tuple[Any, ...], dict[Arm, None]] = defaultdict(dict)
         for arm in arms:
             base, key = _survivors(arm), (stream or arm.stream, len(arm))
             if key not in self._sums.setdefault(base, {}):

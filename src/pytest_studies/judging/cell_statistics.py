@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -319,7 +319,7 @@ class Custom(Statistic):
 
     id = "custom"
     name: str
-    function: Callable[[Mapping[str, np.ndarray]], float | tuple] = field(repr=False)
+    function: Callable[[Mapping[str, np.ndarray]], float | tuple[Any, ...]] = field(repr=False)
 
     @property
     def title(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -54,7 +54,7 @@ def _splits(values: np.ndarray, k: int, low: float, high: float) -> list[int]:
     mean, sd = centre + shift, np.sqrt((squares - size * shift**2) / (size - 1))
     keys = (mean, abs(mean), sd, mean / sd, abs(mean) / sd, abs(mean) + 2 * sd / np.sqrt(size))
     orders = [np.argsort(key) for key in keys]
-    return np.unique([[*order[:4], *order[-4:]] for order in orders]).tolist()
+    return cast("list[int]", np.unique([[*order[:4], *order[-4:]] for order in orders]).tolist())
 
 
 def standard_errors(arm: Arm) -> list[Named]:

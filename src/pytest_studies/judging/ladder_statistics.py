@@ -66,7 +66,7 @@ class Slope(Statistic):
 def _weights(arms: Sequence[Arm]) -> np.ndarray:
     sizes = np.log([arm.n for arm in arms])
     sizes -= sizes.mean()
-    return sizes / (sizes @ sizes)
+    return np.asarray(sizes / (sizes @ sizes))
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class _TwoSizes(Statistic):
 
 
 def _bias_bound(arm: Arm) -> float:
-    return abs(arm[ERROR].mean()) + 2 * sd(arm) / np.sqrt(len(arm))
+    return float(abs(arm[ERROR].mean()) + 2 * sd(arm) / np.sqrt(len(arm)))
 
 
 def _tamed(arm: Arm) -> Arm:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,18 +24,18 @@ class Records:
     """Failure records, looked up by cell."""
 
     def __init__(self, records: pd.DataFrame) -> None:
-        self._by_cell: dict[tuple[str, str, str], list] = defaultdict(list)
+        self._by_cell: dict[tuple[str, str, str], list[Any]] = defaultdict(list[Any])
         for each in records.itertuples():
             for scenario in {each.scenarios, *each.scenarios.split(";")}:
                 self._by_cell[each.implementation, scenario, each.estimands].append(each)
 
-    def of(self, implementation: str, scenario: str, estimand: str = "") -> list:
+    def of(self, implementation: str, scenario: str, estimand: str = "") -> list[Any]:
         """The records of a cell: those for its estimand, and those for every estimand."""
         keys = {(implementation, scenario, ""), (implementation, scenario, estimand)}
         return [each for key in keys for each in self._by_cell.get(key, ())]
 
 
-def lost_ids(cell: str, kept: np.ndarray, requested: np.ndarray, records: list) -> np.ndarray:
+def lost_ids(cell: str, kept: np.ndarray, requested: np.ndarray, records: list[Any]) -> np.ndarray:
     """The ids that a cell lacks. Each must have a record, and none may have a row as well."""
     lost = np.setdiff1d(requested, kept, assume_unique=True)
     recorded = np.unique(np.array([each.replicate for each in records], dtype=np.int64))

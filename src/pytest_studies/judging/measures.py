@@ -82,7 +82,7 @@ def estimated(name: str, cell: Replicates) -> Estimated:
 @mean
 def bias(cell: Replicates) -> np.ndarray:
     """estimate less truth"""
-    return cell.estimate - cell.truth
+    return np.asarray(cell.estimate - cell.truth)
 
 
 @spread
@@ -148,7 +148,7 @@ def rejection_rate(cell: Replicates) -> np.ndarray:
 @mean
 def mean_width(cell: Replicates) -> np.ndarray:
     """the interval's width"""
-    return cell.upper - cell.lower
+    return np.asarray(cell.upper - cell.lower)
 
 
 @rate

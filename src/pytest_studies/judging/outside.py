@@ -72,7 +72,7 @@ def _numbers(column: pd.Series, name: str) -> np.ndarray:
         expected = "a whole number, 0 or more"
     for row in np.flatnonzero(bad):
         raise wrong(f"column {name!r} in data row {row + 1}", column.tolist()[row], expected)
-    return values
+    return np.asarray(values)
 
 
 def _typed(frame: pd.DataFrame, key: Sequence[str], truth: float | None) -> pd.DataFrame:

@@ -32,7 +32,7 @@ def _moments(arms: Sequence[Arm], context: Context) -> list[Moments]:
 
 
 def pooled_sd(first: Arm, second: Arm) -> float:
-    return np.hypot(robust_sd(first, DEVIATION), robust_sd(second, DEVIATION)) / np.sqrt(2)
+    return float(np.hypot(robust_sd(first, DEVIATION), robust_sd(second, DEVIATION)) / np.sqrt(2))
 
 
 @dataclass(frozen=True)

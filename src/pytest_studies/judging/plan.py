@@ -13,9 +13,10 @@ from pytest_studies.judging import families, intervals
 from pytest_studies.judging.arms import Arm
 from pytest_studies.judging.cell_statistics import Rate
 from pytest_studies.judging.clauses import Clause
-from pytest_studies.judging.families import DERIVED_KINDS, RATES, RUNGS, Overrides, Rule
+from pytest_studies.judging.families import DERIVED_KINDS, RATES, RUNGS
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.regions import PASS
+from pytest_studies.judging.rule import Overrides, Rule
 
 Key = tuple[str, str]
 ROLES = ("positive", "control", "diagnostic")

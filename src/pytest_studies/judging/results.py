@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -70,7 +71,7 @@ def table(rows: Iterable[Mapping[str, object]], columns: Sequence[str], keys: in
     return pd.DataFrame({name: _column([row.get(name) for row in rows]) for name in columns})
 
 
-def _column(values: list) -> pd.Series:
+def _column(values: list[Any]) -> pd.Series:
     present = [value for value in values if value is not None]
     for kinds, dtype in ((bool | np.bool_, "boolean"), (int | np.integer, "Int64"), (str, object)):
         if present and all(isinstance(value, kinds) for value in present):

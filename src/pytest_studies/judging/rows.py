@@ -51,7 +51,7 @@ def numbers(frame: pd.DataFrame, column: str) -> np.ndarray:
     """A column as floats; all NaN if the table lacks it."""
     if column not in frame:
         return np.full(len(frame), np.nan)
-    return frame[column].to_numpy(dtype=float, na_value=np.nan)
+    return np.asarray(frame[column].to_numpy(dtype=float, na_value=np.nan))
 
 
 def scale_codes(frame: pd.DataFrame) -> np.ndarray:
@@ -65,7 +65,7 @@ def scale_codes(frame: pd.DataFrame) -> np.ndarray:
     for name in names:
         if name not in SCALES:
             raise StudyError(f"inference_scale {name!r} is unknown. {nearest(name, SCALES)}")
-    return np.array([SCALES.index(name) for name in names], int)[found]
+    return np.asarray(np.array([SCALES.index(name) for name in names], int)[found])
 
 
 def multiplier(frame: pd.DataFrame, terms: Terms) -> np.ndarray:
@@ -82,12 +82,12 @@ def _widths(frame: pd.DataFrame) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         width = scales.forward(upper, codes) - scales.forward(lower, codes)
     width[np.isnan(width) & ~np.isnan(lower) & ~np.isnan(upper)] = np.inf
-    return width
+    return np.asarray(width)
 
 
 def implied_se(frame: pd.DataFrame, terms: Terms) -> np.ndarray:
     """Each interval's width over twice its critical value."""
-    return _widths(frame) / (2 * multiplier(frame, terms))
+    return np.asarray(_widths(frame) / (2 * multiplier(frame, terms)))
 
 
 def yardsticks(frame: pd.DataFrame) -> np.ndarray:
@@ -114,7 +114,7 @@ class Cells:
     def gives(self, column: str) -> np.ndarray:
         """For each row, whether any row of its cell has a value in the column."""
         present = ~np.isnan(numbers(self.frame, column))
-        return (np.bincount(self.codes, present) > 0)[self.codes]
+        return np.asarray((np.bincount(self.codes, present) > 0)[self.codes])
 
     def require_unique_replicates(self) -> None:
         repeated = np.flatnonzero(self.frame.duplicated([*self.key, "replicate"]))

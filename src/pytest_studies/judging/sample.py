@@ -64,7 +64,7 @@ def displacements(frame: pd.DataFrame) -> np.ndarray:
     """How far targeting moved each estimate that has an initial value, in standard errors."""
     moved = abs(rows.numbers(frame, "estimate") - rows.numbers(frame, "initial_estimate"))
     moved /= rows.yardsticks(frame)
-    return moved[~np.isnan(moved)]
+    return np.asarray(moved[~np.isnan(moved)])
 
 
 def truth_columns(truth: np.ndarray, terms: Terms) -> dict[str, float]:

@@ -23,7 +23,7 @@ def sd(values: np.ndarray) -> np.float64:
 
 def root_mean_square(values: np.ndarray) -> float:
     unit = magnitude(values)
-    return unit * np.sqrt(np.mean((values / unit) ** 2))
+    return float(unit * np.sqrt(np.mean((values / unit) ** 2)))
 
 
 def robust_sd(values: np.ndarray) -> np.float64:
@@ -35,7 +35,7 @@ def robust_sd(values: np.ndarray) -> np.float64:
     for shares, normal_range in _RANGES:
         low, high = np.quantile(values, shares)
         if high - low > 1e-12 * abs(high):
-            return min(sd(values), 2 * (high - low) / normal_range)
+            return np.float64(min(sd(values), 2 * (high - low) / normal_range))
     return sd(values)
 
 

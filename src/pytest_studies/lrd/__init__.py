@@ -29,11 +29,15 @@ from pytest_studies.lrd.common import BETA, CLASS, TAU, D, H
 _HURST_RANGE = (0, 1, "estimate_outside_nominal_hurst_range")
 _HISTORICAL = "The name is historical: this is not that author's method."
 
-_estimator = partial(Estimator, works_on="increments")
+_without_intervals = partial(Estimator, works_on="increments", n_bootstrap=0)
+_estimator = partial(_without_intervals, ci_method="model_basic")
+# Only these are shown to cover, in studies/long-memory/benchmark_default-intervals.yaml. The bias
+# of the others changes too fast with H, or with the law.
+_covering = partial(_estimator, n_bootstrap=200)
 _generator = partial(Generator, representation="increments", truths=generators.hurst_truths)
 _oracle = partial(Preprocessing, kind="oracle")
-_in_sklearn = partial(_estimator, estimand=H, n_bootstrap=0, extra=("sklearn", "ml"))
-_in_torch = partial(_estimator, estimand=H, n_bootstrap=0, extra=("torch", "nn"))
+_in_sklearn = partial(_without_intervals, estimand=H, extra=("sklearn", "ml"))
+_in_torch = partial(_without_intervals, estimand=H, extra=("torch", "nn"))
 
 COMPONENTS = [
     Estimand(H, nominal=_HURST_RANGE, exceedance=(0.6, 0.5)),
@@ -108,7 +112,7 @@ COMPONENTS = [
         needs="state",
     ),
     _estimator("RS", temporal.rescaled_range, estimand=H),
-    _estimator("DFA", temporal.dfa, estimand=H),
+    _covering("DFA", temporal.dfa, estimand=H),
     _estimator("VarianceResidual", temporal.variance_residual, estimand=H),
     _estimator("DMA", temporal.dma, estimand=H),
     _estimator("AbsoluteMoment", temporal.absolute_moment, estimand=H),
@@ -121,14 +125,14 @@ COMPONENTS = [
         works_on="path",
         warn=lambda p: "flat_slope_tol is ignored" if p["flat_slope_tol"] else None,
     ),
-    _estimator("ACFDecay", temporal.acf_decay, estimand=TAU),
+    _without_intervals("ACFDecay", temporal.acf_decay, estimand=TAU),
     *(
-        _estimator(name, spectral.gph, estimand=D, has_stderr=True)
+        _covering(name, spectral.gph, estimand=D, has_stderr=True)
         for name in ("GPH", "Periodogram", "PeriodogramBeta")
     ),
     _estimator("WhittleMLE", spectral.whittle, estimand=D),
     *(
-        _estimator(
+        _covering(
             name, spectral.local_whittle, estimand=D, has_stderr=True, resolve=spectral.check_bounds
         )
         for name in ("ModifiedLocalWhittle", "LocalWhittle")
@@ -143,13 +147,22 @@ COMPONENTS = [
             ("WaveletWhittle", wavelets.whittle, ""),
         )
     ),
-    _estimator("ThresholdHurstDiscriminator", discriminators.threshold_hurst, estimand=CLASS),
-    _estimator("LowFreqSpectralDiscriminator", discriminators.low_frequency, estimand=CLASS),
-    _estimator("ScaleCrossoverDiscriminator", discriminators.scale_crossover, estimand=CLASS),
-    _estimator("ICModelSelectDiscriminator", discriminators.information_criterion, estimand=CLASS),
+    _without_intervals(
+        "ThresholdHurstDiscriminator", discriminators.threshold_hurst, estimand=CLASS
+    ),
+    _without_intervals(
+        "LowFreqSpectralDiscriminator", discriminators.low_frequency, estimand=CLASS
+    ),
+    _without_intervals(
+        "ScaleCrossoverDiscriminator", discriminators.scale_crossover, estimand=CLASS
+    ),
+    _without_intervals(
+        "ICModelSelectDiscriminator", discriminators.information_criterion, estimand=CLASS
+    ),
     _in_sklearn("MLRandomForest", learned.predict, train=learned.random_forest),
     _in_sklearn("MLSVR", learned.predict, train=learned.support_vectors),
     _in_torch("MLCNN", networks.predict, train=networks.convolutional),
     _in_torch("MLLSTM", networks.predict, train=networks.recurrent),
     Resampler("fgn_basic", gaussian.fitted_fgn, estimand=H),
+    Resampler("model_basic", gaussian.fitted_law, estimand=H, quantiles="weibull"),
 ]

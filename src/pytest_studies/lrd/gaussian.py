@@ -31,7 +31,7 @@ def _amplitudes(autocovariance: Autocovariance, parameter: float, half: int) -> 
     covariances = autocovariance(parameter, half)
     eigenvalues = np.fft.rfft(np.concatenate([covariances, covariances[-2:0:-1]])).real
     # They are not negative for either law, but for rounding.
-    return np.sqrt(np.maximum(eigenvalues, 0))
+    return np.asarray(np.sqrt(np.maximum(eigenvalues, 0)))
 
 
 def series(
@@ -104,3 +104,43 @@ def fitted_fgn(
             mean + np.sqrt(variance) * series(rng, fgn_autocovariance, hurst, len(x), count)
         ),
     )
+
+
+_HURSTS = np.linspace(0.005, 0.995, 100)
+#: Each law's autocovariance, and what its parameter is less than H.
+_LAWS = ((fgn_autocovariance, 0.0), (arfima_autocovariance, 0.5))
+
+
+@functools.lru_cache(maxsize=2)
+def _expected_periodograms(n: int) -> tuple[np.ndarray, np.ndarray]:
+    """By law and H: the reciprocals of the expected periodogram, and its mean logarithm."""
+    taper, frequencies = 2 * (1 - np.arange(n) / n), slice(1, (n + 1) // 2)
+    taper[0] = 1
+    expected = np.array(
+        [
+            [np.fft.rfft(taper * law(hurst - offset, n - 1)).real[frequencies] for hurst in _HURSTS]
+            for law, offset in _LAWS
+        ]
+    )
+    return 1 / expected, np.log(expected).mean(axis=-1)
+
+
+def fitted_law(
+    x: np.ndarray, rng: np.random.Generator
+) -> tuple[float, Callable[[int], np.ndarray]]:
+    """Fit fGn and ARFIMA(0, d, 0), and simulate from whichever is the likelier.
+
+    The two differ at short lags, and so does the bias of most estimators. The likelihood is the
+    debiased Whittle one of Sykulski and others (2019), on a grid of H with a parabola at its best.
+    """
+    n = len(x)
+    reciprocals, logs = _expected_periodograms(n)
+    scales = reciprocals @ (abs(np.fft.rfft(x)[1 : (n + 1) // 2]) ** 2 / n) / reciprocals.shape[-1]
+    deviances = np.log(scales) + logs
+    which, at = np.unravel_index(np.argmin(deviances), deviances.shape)
+    hurst = _HURSTS[at]
+    if 0 < at < len(_HURSTS) - 1:
+        before, best, after = deviances[which, at - 1 : at + 2]
+        hurst += (_HURSTS[1] - _HURSTS[0]) * (before - after) / (2 * (before - 2 * best + after))
+    (law, offset), unit = _LAWS[which], np.sqrt(scales[which, at])
+    return float(hurst), lambda count: x.mean() + unit * series(rng, law, hurst - offset, n, count)

@@ -45,7 +45,7 @@ def features(x: np.ndarray, max_lag: int) -> np.ndarray:
         cuts.append(max(bins // share, cuts[-1] + 1))
     for first, last in itertools.pairwise([*cuts, bins]):
         found.append(power[:, first:last].sum(axis=1) / power[:, 1:].sum(axis=1))
-    return np.nan_to_num(np.column_stack(found), posinf=0, neginf=0)
+    return np.asarray(np.nan_to_num(np.column_stack(found), posinf=0, neginf=0))
 
 
 def _trained(
@@ -103,4 +103,4 @@ def support_vectors(
 
 @needs(SHORTEST)
 def predict(x: np.ndarray, model: dict[str, Any]) -> np.ndarray:
-    return model["regressor"].predict(features(x, model["max_lag"]))
+    return np.asarray(model["regressor"].predict(features(x, model["max_lag"])))

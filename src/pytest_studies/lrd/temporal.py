@@ -47,7 +47,7 @@ def _expected_range(size: int) -> float:
     """Of white noise, after Anis and Lloyd (1976)."""
     i = np.arange(1, size)
     ratio = math.exp(math.lgamma((size - 1) / 2) - math.lgamma(size / 2)) / math.sqrt(math.pi)
-    return ratio * np.sqrt((size - i) / i).sum()
+    return float(ratio * np.sqrt((size - i) / i).sum())
 
 
 @needs(64)

@@ -95,7 +95,7 @@ def two_bands(
         levels.hurst(np.arange(first, min(last, len(levels.counts)) + 1), weighted=True, least=2)
         for first, last in (fine_band, coarse_band)
     )
-    return np.clip(2 * fine - coarse, 1e-4, 1 - 1e-4)
+    return np.asarray(np.clip(2 * fine - coarse, 1e-4, 1 - 1e-4))
 
 
 @needs(128)

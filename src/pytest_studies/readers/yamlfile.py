@@ -9,7 +9,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -29,7 +29,7 @@ class Plain(str):
     """A scalar that was written without quotes."""
 
 
-class Section(dict):
+class Section(dict[str, Any]):
     """A mapping that knows its key path."""
 
     path = ""
@@ -91,7 +91,7 @@ def load(path: Path, problems: Problems) -> Section:
             raise StudyError(
                 f"{path.name} must hold keys and values, but is {'not so' if node else 'empty'}"
             )
-        return _Builder(problems, path, text).build(node, "")
+        return cast("Section", _Builder(problems, path, text).build(node, ""))
     except UnicodeError:
         raise StudyError(f"{path.name} is not UTF-8 text: save it as UTF-8") from None
     except RecursionError:

@@ -11,7 +11,7 @@ import uuid
 from collections.abc import Iterable
 from concurrent.futures import CancelledError
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime.beacon import IDLE, Position
@@ -60,7 +60,7 @@ class Cluster:
                 self._client.run(_release, self._token, on_error="ignore")
 
     def slots(self) -> int:
-        return max(1, sum(self._client.nthreads().values()))
+        return int(max(1, sum(self._client.nthreads().values())))
 
     def call(self, handler: str, folder: Path, payload: Any, timeout: float | None = None) -> Any:
         request = handler, self._relative(folder), payload, timeout
@@ -71,13 +71,16 @@ class Cluster:
             raise answer
         return answer
 
-    def _submit(self, request: tuple, bundle: dict | None) -> tuple[str, Any]:
+    def _submit(self, request: tuple[Any, ...], bundle: dict[str, Any] | None) -> tuple[str, Any]:
         import distributed
 
         # Dask would search tuples and dicts for its own tasks, but leaves a plain object alone.
         task = _Task(self._token, request, bundle)
         try:
-            return self._client.submit(_Task.run, task, key=f"study-{uuid.uuid4().hex}").result()
+            return cast(
+                "tuple[str, Any]",
+                self._client.submit(_Task.run, task, key=f"study-{uuid.uuid4().hex}").result(),
+            )
         except distributed.KilledWorker:
             raise Crashed(Position(IDLE, IDLE, 0), "the Dask workers that ran it died") from None
         except (CancelledError, OSError, RuntimeError, ImportError) as error:
@@ -91,7 +94,7 @@ def _version() -> str:
 class _Site:
     """One run's files and idle fit processes on a worker. They go if the run falls silent."""
 
-    def __init__(self, token: str, bundle: dict) -> None:
+    def __init__(self, token: str, bundle: dict[str, Any]) -> None:
         self.token, self.busy = token, 0
         self.idle: list[FitProcess] = []
         self.directory = tempfile.TemporaryDirectory(prefix="studies-site-")
@@ -132,7 +135,7 @@ def _release(token: str) -> None:
 
 
 class _Task:
-    def __init__(self, token: str, request: tuple, bundle: dict | None) -> None:
+    def __init__(self, token: str, request: tuple[Any, ...], bundle: dict[str, Any] | None) -> None:
         self.token, self.request, self.bundle = token, request, bundle
 
     def run(self) -> tuple[str, Any]:

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -72,14 +72,14 @@ def _labels(result: Any) -> Iterator[Any]:
 def _names(result: Any) -> list[str]:
     for names in _labels(result):
         if len(names) == len(result.params):
-            return names
+            return cast("list[str]", names)
     raise LookupError
 
 
 def _df(result: Any) -> float | None:
     if not getattr(result, "use_t", False):
         return None
-    return getattr(result, "df_resid_inference", None) or result.df_resid
+    return cast("float | None", getattr(result, "df_resid_inference", None) or result.df_resid)
 
 
 def _of_one_equation(result: Any, alpha: float) -> Coefficients:

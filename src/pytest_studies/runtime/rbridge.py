@@ -34,7 +34,7 @@ class RError(Exception):
         self.fatal, self.condition, self.message = kind == "fatal", condition, message
         self._parts = tuple(map(str, (kind, condition, message, line)))
 
-    def __reduce__(self) -> tuple:
+    def __reduce__(self) -> tuple[Any, ...]:
         return RError, self._parts
 
 

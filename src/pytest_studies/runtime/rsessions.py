@@ -60,7 +60,7 @@ class _Elsewhere:
     def bind(self, arguments: Mapping[str, object]) -> Callable[[object, int], dict[str, Any]]:
         return lambda sample, seed: self._ask((dict(arguments), sample, seed))
 
-    def _ask(self, call: tuple | None) -> Any:
+    def _ask(self, call: tuple[Any, ...] | None) -> Any:
         try:
             answer, said, output = self._process.call(
                 f"{__name__}:serve", Path.cwd(), (self._place, call)
@@ -76,7 +76,9 @@ class _Elsewhere:
         return answer
 
 
-def serve(request: tuple[Place, tuple | None], beacon: Beacon) -> tuple[Any, list[str], str]:
+def serve(
+    request: tuple[Place, tuple[Any, ...] | None], beacon: Beacon
+) -> tuple[Any, list[str], str]:
     """The handler that gives a function's parameters, or the answer of a call."""
     place, call = request
     with warnings.catch_warnings(record=True) as said:

@@ -141,13 +141,13 @@ class Converter:
         vector = self._r.BoolSexpVector if kind == "b" else self._r.IntSexpVector
         return self._filled(vector, values, np.int32)
 
-    def _text(self, values: list, name: str) -> Any:
+    def _text(self, values: list[Any], name: str) -> Any:
         for value in values:
             if value is not None and (not isinstance(value, str) or "\0" in value):
                 raise StudyError(f"{name} holds {value!r}, which cannot be handed to R as text")
         return self._r.StrSexpVector([self._r.NA_Character if v is None else v for v in values])
 
 
-def _is_vector(values: list | tuple) -> bool:
+def _is_vector(values: list[Any] | tuple[Any, ...]) -> bool:
     scalars = all(isinstance(value, _SCALARS) for value in values)
     return scalars and len({isinstance(value, str) for value in values}) == 1

@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from pytest_studies.engine.remote import Remote
 from pytest_studies.errors import StudyError, listed
@@ -21,7 +22,7 @@ from pytest_studies.study.published import REGENERATION, WITNESSES, Published
 from pytest_studies.study.publishing import UNSTEADY
 
 
-def _rerun(study: Study) -> contextlib.AbstractContextManager:
+def _rerun(study: Study) -> contextlib.AbstractContextManager[None]:
     return manifest.mended_by(f"Run the study, and commit its evidence: {study.command}")
 
 
@@ -114,7 +115,9 @@ class Datasets:
     """The samples behind the evidence of several studies."""
 
     def __init__(self, studies: Iterable[Study]) -> None:
-        self._by_size: dict[tuple, list[tuple[str, str, list]]] = defaultdict(list)
+        self._by_size: dict[tuple[Any, ...], list[tuple[str, str, laws.Fingerprint]]] = defaultdict(
+            list[Any]
+        )
         for study in studies:
             # Evidence that cannot be read is reported by its own study.
             with contextlib.suppress(StudyError):

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pytest_studies.errors import wrong
 from pytest_studies.evidence import manifest, sources
@@ -75,8 +75,11 @@ def describe(study: Study) -> Description:
     }
     if (methods := _methods(study)) != methods_of(design):
         design["methods"] = methods
-    return json.loads(
-        study.scrub(json.dumps(design, default=_plain, ensure_ascii=False)), parse_constant=str
+    return cast(
+        "dict[str, Any]",
+        json.loads(
+            study.scrub(json.dumps(design, default=_plain, ensure_ascii=False)), parse_constant=str
+        ),
     )
 
 

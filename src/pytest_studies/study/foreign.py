@@ -25,7 +25,7 @@ from pytest_studies.judging.terms import (
 from pytest_studies.readers.table import ReadOptions, read_table
 from pytest_studies.study.result import Result
 
-Source: TypeAlias = pd.DataFrame | str | os.PathLike
+Source: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 _FLAGS = ("covered", "rejected")
 READ_KEYS = ("encoding", "sheet", "separator", "header_row", "drop_rows", "decimal", "missing")
 

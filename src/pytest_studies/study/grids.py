@@ -73,7 +73,7 @@ class Grid(dict[str, Scenario]):
         return Grid(other) | self
 
     def __ior__(self, other: Any) -> Grid:  # type: ignore[override]
-        return self | other
+        return Grid(self | other)
 
 
 def _label(factor: str, value: Any) -> Any:

@@ -32,7 +32,10 @@ _TIGHT_SETTING = {
 
 
 def entry(
-    study: Study, found: Mapping[str, list], verdicts: Mapping[str, str], failures: Sequence[str]
+    study: Study,
+    found: Mapping[str, laws.Fingerprint],
+    verdicts: Mapping[str, str],
+    failures: Sequence[str],
 ) -> Entry:
     """A line of history. `failures` names the implementations that lost replicates."""
     earlier = read(study)
@@ -161,15 +164,15 @@ def _is_free(change: Change, earlier: Description) -> bool:
     return False
 
 
-def _inside(new: list, old: list) -> bool:
+def _inside(new: list[Any], old: list[Any]) -> bool:
     """Whether one region, as `design` writes it, lies in another."""
     if "outside" in (new[0], old[0]):
-        return new[0] == old[0] and new[1] <= old[1] and old[2] <= new[2]
+        return bool(new[0] == old[0] and new[1] <= old[1] and old[2] <= new[2])
     (low, high), (floor, ceiling) = _ends(new), _ends(old)
     return floor <= low and high <= ceiling
 
 
-def _ends(region: list) -> tuple[float, float]:
+def _ends(region: list[Any]) -> tuple[float, float]:
     kind, limit = region[:2]
     return {
         "within": (limit, region[-1]),

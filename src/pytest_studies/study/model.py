@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
+from typing import cast
 
 from pytest_studies.errors import StudyError, nearest, one_of
 from pytest_studies.evidence import discovery, manifest, sources
@@ -172,7 +173,7 @@ class Study:
     def truth_of(self, key: tuple[str, str]) -> float | None:
         """A fitted cell's truth on the reported scale."""
         estimand = self.cell_tasks[key].cells[key][0]
-        return self.record.law_of(self.cells[key])[1].truth[estimand]
+        return cast("float | None", self.record.law_of(self.cells[key])[1].truth[estimand])
 
     @cached_property
     def verdict_keys(self) -> list[tuple[str, tuple[str, ...]]]:

@@ -93,7 +93,7 @@ def write(
     fields: Mapping[str, Any],
     *,
     reproduced: Published | None = None,
-    regenerated: Callable[[Manifest], tuple[list, Manifest]] | None = None,
+    regenerated: Callable[[Manifest], tuple[list[Any], Manifest]] | None = None,
 ) -> bool:
     """Put the tables, the manifest and the page in `target`. False if they were there already.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest
@@ -13,7 +14,9 @@ from pytest_studies.study.model import Study
 
 def _verdicts(study: Study) -> dict[str, str] | None:
     try:
-        return manifest.read(study.evidence, "study", older=True)["verdicts"]
+        return cast(
+            "dict[str, str] | None", manifest.read(study.evidence, "study", older=True)["verdicts"]
+        )
     except StudyError:
         return None
 

@@ -106,6 +106,10 @@ def _with_factors(frame: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:
         if name != "n" or name not in frame:
             column = _FACTOR + name if name in frame else name
             frame.insert(frame.columns.get_loc(key) + 1, column, own[name].array.take(codes))
+        elif frame["n"].hasnans and own["n"].dtype.kind != "O":
+            # A cell without rows has no size of its own.
+            sizes = pd.Series(own["n"].to_numpy()[codes], dtype="Int64")
+            frame["n"] = frame["n"].astype("Int64").fillna(sizes)
     return frame
 
 

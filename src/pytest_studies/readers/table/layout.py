@@ -51,7 +51,7 @@ def _header(grid: pd.DataFrame, filled: np.ndarray, options: ReadOptions) -> int
     if options.header_row is not None:
         if options.header_row not in grid.index:
             raise StudyError(f"{key} is {options.header_row}, but no row starts on that line")
-        return grid.index.get_loc(options.header_row)
+        return int(grid.index.get_loc(options.header_row))
     used = filled[:, filled.any(axis=0)]
     counts, width = used.sum(axis=1), used.shape[1]
     whole = np.flatnonzero(used[:, min(1, width - 1) :].all(axis=1))

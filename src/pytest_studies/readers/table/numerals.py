@@ -100,7 +100,7 @@ def parsed(column: Column, decimal: str, options: ReadOptions, repairs: list[str
             texts, mark = plain, "comma" if decimal == "," else "point"
             repairs.append(f"numbers were read with a decimal {mark}, and without thousands marks")
     if not len(column.absent) and all(map(_WHOLE.fullmatch, texts)):
-        return np.array(texts, object).astype("int64")[column.codes]
+        return np.asarray(np.array(texts, object).astype("int64")[column.codes])
     values = np.full(len(column.is_given), np.nan)
     values[column.is_given] = np.array(texts, object).astype(float)
-    return values[column.codes]
+    return np.asarray(values[column.codes])

@@ -31,17 +31,17 @@ def _lies_in(interval: Interval, region: Any, below: Interval) -> bool:
         return False
     match region.kind, region.limits:
         case "within", (a, b):
-            return a <= lower and upper <= b
+            return bool(a <= lower and upper <= b)
         case "outside", (a, b):
-            return upper < a or b < interval[1]
+            return bool(upper < a or b < interval[1])
         case "at_least", (a,):
-            return lower >= a
+            return bool(lower >= a)
         case "at_most", (b,):
-            return upper <= b
+            return bool(upper <= b)
         case "above", (a,):
-            return lower > a
+            return bool(lower > a)
         case "below", (b,):
-            return upper < b
+            return bool(upper < b)
     return any(_lies_in(interval, part, below) for part in region.parts)
 
 

@@ -10,7 +10,7 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import optimize, stats
@@ -200,9 +200,12 @@ class PlainStatistics:
                     return self._student(column)
                 return self._betting(column) if 0 <= min(column) <= max(column) <= 1 else math.nan
             case "ColumnMaximum":
-                return max(column.max(), -column.min())
-        return statistic.function(
-            {k.removeprefix("extra:"): v.copy() for k, v in cell.columns.items()}
+                return cast("tuple[float, float, float] | float", max(column.max(), -column.min()))
+        return cast(
+            "tuple[float, float, float] | float",
+            statistic.function(
+                {k.removeprefix("extra:"): v.copy() for k, v in cell.columns.items()}
+            ),
         )
 
     def _of_pair(self, statistic: Any, first: PlainCell, second: PlainCell) -> Interval | float:
@@ -250,7 +253,7 @@ def _steady_sd(values: np.ndarray) -> float:
     for tail, normal_range in ((25, 1.349), (1, 4.653)):
         low, high = np.percentile(values, [tail, 100 - tail])
         if not math.isclose(low, high, rel_tol=1e-12):
-            return min(sd, 2 * (high - low) / normal_range)
+            return float(min(sd, 2 * (high - low) / normal_range))
     return sd
 
 
@@ -263,7 +266,9 @@ def _tango(first: np.ndarray, second: np.ndarray, level: float) -> Interval | fl
         def distance(delta: float) -> float:
             h = (2 * m - b + c) * delta - b - c
             q = max(np.roots([2 * m, h, -c * delta * (1 - delta)]).real)
-            return b - c - m * delta - z * math.sqrt(max(m * (2 * q + delta * (1 - delta)), 0))
+            return float(
+                b - c - m * delta - z * math.sqrt(max(m * (2 * q + delta * (1 - delta)), 0))
+            )
 
         edge, point = -math.copysign(1, z), (b - c) / m
         inner = point + 1e-12 * edge

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import itertools
 from collections.abc import Iterator
+from typing import cast
 
 from pytest_studies.judging.decisions import Decided
 from pytest_studies.judging.plan import Check, Plan
@@ -100,7 +101,9 @@ def witness(specimen: Specimen, family: str, clause: str) -> Perturbation | None
             verbosity=hypothesis.Verbosity.quiet,
         )
         with contextlib.suppress(hypothesis.errors.NoSuchExample, hypothesis.errors.Unsatisfiable):
-            return hypothesis.find(strategy, decides, settings=settings)
+            return cast(
+                "tuple[Step, ...] | None", hypothesis.find(strategy, decides, settings=settings)
+            )
         return None
 
     def single(steps: list[Step]) -> Perturbation | None:

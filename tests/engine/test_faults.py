@@ -3,8 +3,6 @@
 import os
 import resource
 import signal
-import socket
-import sys
 
 import psutil
 import pytest
@@ -287,38 +285,6 @@ def test_a_source_that_changes_during_the_run_stops_it(project):
             return mean(x)
     """
     project.study(code).run().red("study_mean.py changed during the run")
-
-
-@pytest.fixture
-def cluster(project, tmp_path):
-    """A scheduler and two workers on loopback, whose working directory is not the project's."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    address, elsewhere = f"tcp://127.0.0.1:{port}", type(project)(tmp_path / "elsewhere")
-    local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-    scheduler = elsewhere.start(
-        sys.executable, "-m", "distributed.cli.dask_scheduler", "--port", port, *local
-    )
-    workers = [
-        elsewhere.start(
-            sys.executable,
-            "-m",
-            "distributed.cli.dask_worker",
-            address,
-            "--no-nanny",
-            "--nthreads",
-            1,
-            *local,
-        )
-        for _ in range(2)
-    ]
-    for worker in workers:
-        next(line for line in worker.stdout if "Registered to" in line)
-    yield address, workers
-    for process in (*workers, scheduler):
-        process.kill()
-        process.communicate()
 
 
 def test_dask_gives_the_same_rows_with_r_and_with_a_worker_killed(project, cluster):

@@ -94,7 +94,7 @@ RED = {
     "a cell's fit": (
         lambda p: p.edit(STUDY, "partial(mean, scale=1.0)", "partial(mean, scale=1.001)"),
         "probe",
-        "cell strong",
+        "power/strong",
     ),
     "a clipped extreme": (
         lambda p: p.edit(STUDY, "x.mean() + shift", "min(x.mean(), 2.25) + shift"),
