@@ -89,9 +89,7 @@ def notes(verdicts: VerdictRows) -> list[str]:
     found = [f"Warning: in {name}, {text}." for name, text in warnings if name in gating]
     if len(found) > _MOST_WARNINGS:
         found[_MOST_WARNINGS:] = [f"The report has {len(found) - _MOST_WARNINGS} more warnings."]
-    rows = (row for own in verdicts.rows.values() for row in own.values())
-    if any(verdicts.is_of_a_method(row) and not verdicts.gates(row) for row in rows):
-        found.append("An outcome in brackets gates nothing.")
+    found += ["An outcome in brackets gates nothing."] * bool(verdicts.ungated)
     outcomes = Counter(outcome_of(row) for _, row in gating.values())
     kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(k for k, _ in gating.values()).items())
     counts = ", ".join(f"{n} {outcome}" for outcome, n in outcomes.most_common())

@@ -18,7 +18,7 @@ from pytest_studies.report.page import (
     Pictures,
     number,
 )
-from pytest_studies.report.study_verdicts import Frames, Row, VerdictRows
+from pytest_studies.report.study_verdicts import Frames, Row, VerdictRows, outcome_of
 
 _MOST_CARDS = 200
 _HEADINGS = {
@@ -96,10 +96,10 @@ class _Report:
         if not total:
             return "No method gates: each is measured and shown.", "amber"
         if not red:
-            return (
-                f"All {total} verdicts pass." if total > 1 else "The one verdict passes.",
-                "green",
-            )
+            text = f"All {total} verdicts pass." if total > 1 else "The one verdict passes."
+            if shown := [outcome_of(row) for row in self.verdicts.ungated]:
+                text += f" Of {len(shown)} results that gate nothing, {shown.count(PASS)} would."
+            return text, "green"
         text = f"{red} of {total} verdicts {'is' if red == 1 else 'are'} red"
         if self.owned.keys() >= set(self.red):
             return f"{text}, and published as such, with an owner and a reason.", "amber"

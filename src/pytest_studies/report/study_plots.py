@@ -86,6 +86,8 @@ def _zip(cell: pd.DataFrame, alpha: float, figure: Figure) -> None:
         # One broken line draws far faster than a line for each interval.
         ends = np.column_stack([lower, upper, np.full(len(order), np.nan)])[chosen]
         axes.plot(ends.ravel(), centile[chosen].repeat(3), color=shade, linewidth=0.4)
+        if (flat := chosen & (lower == upper)).any():
+            axes.plot(lower[flat], centile[flat], ".", color=shade, markersize=1)
     axes.axvline(0, color="black", linewidth=0.7)
     axes.axhline(100 * (1 - alpha), color="black", linewidth=0.7, linestyle="--")
     axes.set(

@@ -53,6 +53,12 @@ class VerdictRows:
         }
         self.red = [name for name, (_, row) in self.gating.items() if outcome_of(row) != PASS]
 
+    @property
+    def ungated(self) -> list[Row]:
+        """The verdicts of the methods that are only measured and shown."""
+        rows = (row for own in self.rows.values() for row in own.values() if outcome_of(row))
+        return [row for row in rows if self.is_of_a_method(row) and not self.gates(row)]
+
     def is_of_a_method(self, row: Row) -> bool:
         """False for a reference's own test against the truth."""
         name = row.get("implementation", self._subject)

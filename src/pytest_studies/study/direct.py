@@ -151,5 +151,5 @@ class _DirectWork(StudyWork):
             "verdicts": judgement.outcomes,
         }
         notes = closing.notes(study, answers, messages)
-        self.result = Result(judgement.tables, fields, notes, judgement, self.design)
+        self.result = Result(judgement.tables, fields, notes, judgement, (study.record, study.path))
         return True

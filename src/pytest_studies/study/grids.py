@@ -21,7 +21,7 @@ MOST_SCENARIOS = 100_000
 LONE_ESTIMAND = "estimate"
 _RESERVED = (
     *("implementation", "scenario", "estimand", "replicate", "subject", "reference", "other"),
-    "rng",
+    *("item", "gates", "rng"),
 )
 
 
@@ -183,7 +183,7 @@ def grid(
                 own if isinstance(own, Mapping) else {LONE_ESTIMAND: own},
                 n=values.get("n"),
                 factors=values,
-                labels=labels,
+                labels={name: label for name, label in labels.items() if name != "n"},
             )
     if not scenarios:
         raise StudyError("where is false for every combination, so the grid is empty")

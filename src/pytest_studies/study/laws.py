@@ -18,9 +18,10 @@ from pytest_studies.study.tasks import StudyTask
 Fingerprint = list[float]
 
 
-def replicates_for(n: int) -> int:
-    """How many samples a fingerprint reads."""
-    return min(max(5000 // max(n, 1), 2), 16)
+def _samples_read(task: StudyTask) -> int:
+    """A grid has many laws to read before its first fit, and neighbours that change together."""
+    values = 100 if task.scenario.factors and not task.cells else 5000
+    return min(max(values // max(task.n, 1), 2), 16)
 
 
 def fingerprint(samples: Sequence[Any]) -> Fingerprint:
@@ -60,4 +61,4 @@ def _of_task(design: StudyDesign, task: StudyTask) -> Fingerprint:
             f"the draw of {task.name!r} gave two different samples for one seed. It must take all "
             "its randomness from its `rng` argument"
         )
-    return fingerprint(list(map(drawn, range(replicates_for(task.n)))))
+    return fingerprint(list(map(drawn, range(_samples_read(task)))))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, KeysView, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -98,7 +98,9 @@ class StudyRecord:
     )
     fit: Fit | None = None
     methods: Mapping[Name, Fit] = field(default_factory=dict)
-    gate: Sequence[Text] | None = None
+    gate: Annotated[Collection[str], an("a list", list, tuple, set, frozenset, KeysView)] | None = (
+        None
+    )
     n: Size | None = None
     replicates: Count
     seed: Annotated[Whole, between(-(2**128), 2**128)]

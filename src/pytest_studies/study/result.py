@@ -21,6 +21,8 @@ from pytest_studies.report import diagnosis, overview, study_page, terminal
 from pytest_studies.report.study_verdicts import KINDS, VerdictRows
 from pytest_studies.study import published
 from pytest_studies.study.design import StudyDesign
+from pytest_studies.study.model import Study
+from pytest_studies.study.record import StudyRecord
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,11 +38,16 @@ class Result:
     _manifest: Mapping[str, Any]
     _notes: Sequence[str] = ()
     _judgement: Judgement | None = None
-    _design: StudyDesign | None = None
+    #: The declaration that ran, and where its paths start.
+    _source: tuple[StudyRecord, Path] | None = None
 
     @cached_property
     def _verdicts(self) -> VerdictRows:
         return VerdictRows(self._tables, self._manifest["design"])
+
+    def _table(self, name: str) -> Any:
+        """A copy, so that no edit of it reaches what is saved as the run's."""
+        return self._tables[name].copy() if name in self._tables else None
 
     @property
     def passed(self) -> bool:
@@ -50,18 +57,18 @@ class Result:
     @cached_property
     def replicates(self) -> pd.DataFrame:
         """A row for each method, scenario, estimand and replicate that gave an answer."""
-        frame = self._tables[primary.ROWS]
+        frame = self._table(primary.ROWS)
         return frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
 
-    @property
+    @cached_property
     def summary(self) -> pd.DataFrame:
         """Each method's measures in each scenario, with their Monte Carlo errors."""
-        return self._tables["summary.csv"]
+        return self._table("summary.csv")
 
-    @property
+    @cached_property
     def differences(self) -> pd.DataFrame | None:
         """With several `methods`: each one's measures less each `other`'s, on the same samples."""
-        return self._tables.get(primary.DIFFERENCES)
+        return self._table(primary.DIFFERENCES)
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
@@ -76,30 +83,31 @@ class Result:
                 parts.append(pd.concat([pd.DataFrame(added), self._tables[KINDS[kind][0]]], axis=1))
         return pd.concat(parts, ignore_index=True)
 
-    @property
+    @cached_property
     def performance_tests(self) -> pd.DataFrame:
-        return self._tables["performance-tests.csv"]
+        return self._table("performance-tests.csv")
 
-    @property
+    @cached_property
     def equivalence(self) -> pd.DataFrame:
-        return self._tables["equivalence.csv"]
+        return self._table("equivalence.csv")
 
-    @property
+    @cached_property
     def properties(self) -> pd.DataFrame | None:
-        return self._tables.get("properties.csv")
+        return self._table("properties.csv")
 
-    @property
+    @cached_property
     def failures(self) -> pd.DataFrame | None:
         """The replicates of the scenarios that were lost, if any were, and why."""
-        return self._tables.get(primary.RECORDS)
+        return self._table(primary.RECORDS)
 
     def sample(self, scenario: str, replicate: int) -> Any:
         """Draw again the sample that every method was given. A cell's scenario is `family/cell`."""
-        if self._design is None:
+        if self._source is None:
             raise StudyError("only the result of run() has the laws that drew its samples")
-        task = self._design.study.task_named(scenario)
+        design = StudyDesign(Study(*self._source, is_collected=False))
+        task = design.study.task_named(scenario)
         number = whole_number("replicate", replicate, 0, task.replicates - 1)
-        with as_in_a_fit_process(self._design):
+        with as_in_a_fit_process(design):
             return task.data(number)
 
     def diagnoses(self) -> list[str]:

@@ -71,9 +71,10 @@ class StudyWork:
         for failure in sorted(answers.failures, key=lambda each: each.replicate):
             name, task = failure.implementation, task_of[failure.places[0]]
             is_excused = name in terms.ungated and name != terms.subject and name in alive
-            if failure.charged_to != name or is_excused or self._is_partial(task.number):
+            if failure.charged_to != name or is_excused:
                 continue
-            if not any((name, place) in answered for place in task.places):
+            is_silent = not any((name, place) in answered for place in task.places)
+            if is_silent and not self._is_partial(task.number):
                 raise StudyError(
                     f"{name!r} failed on each of the first {sizes[task.number]} replicates of "
                     f"{task.name!r}. On replicate {failure.replicate}:\n"

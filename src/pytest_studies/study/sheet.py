@@ -68,7 +68,9 @@ class StudySheet:
             if isinstance(answer, Estimate) and len(task.scenario.truth) == 1:
                 answer = {task.estimands[0]: answer}
             if not isinstance(answer, dict | Mapping):
-                raise wrong("what it returns", answer, "a dict of estimand to Estimate")
+                raise wrong(
+                    "what it returns", answer, "a dict of estimand to Estimate, or a lone Estimate"
+                )
             if answer.keys() != task.scenario.truth.keys():
                 _check_estimands(task, answer)
             for index, name in enumerate(task.estimands):

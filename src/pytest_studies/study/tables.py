@@ -88,13 +88,27 @@ def judge(study: Study, answers: Answers, without: Collection[str] = ()) -> Judg
     levels = pd.DataFrame.from_dict(
         {name: each.levels for name, each in study.record.scenarios.items() if each.levels}, "index"
     )
-    tables = {name: _with_factors(each, levels) for name, each in judgement.tables.items()}
+    tables = {
+        name: _with_factors(each if name == primary.ROWS else _by_level(each, levels), levels)
+        for name, each in judgement.tables.items()
+    }
     judgement = Judgement(judgement.verdicts, tables)
     if not study.record.cells:
         return judgement
     return judgement | properties.judge_properties(
         *property_table(study, answers), study.plan, terms
     )
+
+
+def _by_level(frame: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:
+    """A grid's table in the order of its factors' levels, with a scenario's methods together."""
+    if not len(levels) or "scenario" not in frame:
+        return frame
+    ordered = levels.sort_values(
+        list(levels), key=lambda level: level if level.dtype.kind in "biuf" else level.astype(str)
+    )
+    order = np.argsort(ordered.index.get_indexer(frame["scenario"]), kind="stable")
+    return frame.iloc[order].reset_index(drop=True)
 
 
 def _with_factors(frame: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:
