@@ -180,10 +180,8 @@ class Aggregate:
     def _of_classes(self, chosen: np.ndarray) -> np.ndarray:
         series, resamples = self.series, self._resamples
         parents, conditions = np.nonzero(series.included & chosen[resamples.fits.cell_of])
-        scores, positive = (
-            series.value[parents, conditions],
-            series.source.truth[parents, conditions] == 1,
-        )
+        scores = series.value[parents, conditions]
+        positive = series.source.truth[parents, conditions] == 1
         counts = np.hstack([resamples.counts(g) for g in range(len(resamples.spec.cells))])
         levels, ranks = np.unique(scores, return_inverse=True)
         threshold = series.metric.options.get("threshold")

@@ -103,10 +103,8 @@ class Analyses:
                 else [self.need(label, f"uncertainty.{key}") for label in labels]
             )
 
-        metrics, paired = (
-            needed("metrics", entry.metrics),
-            needed("paired_metrics", entry.paired_metrics),
-        )
+        metrics = needed("metrics", entry.metrics)
+        paired = needed("paired_metrics", entry.paired_metrics)
         return entry.model_dump() | {
             "enabled": given if entry.enabled is None else entry.enabled,
             "seed": seed if entry.seed is None else entry.seed,

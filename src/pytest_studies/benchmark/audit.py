@@ -95,10 +95,8 @@ def _audit_summaries(stored: Stored, fits: Fits) -> None:
     for p, v in fits.ids:
         cell, condition = spec.cells[fits.cell_of[p]], spec.conditions[v]
         for e, method in enumerate(spec.methods):
-            fit, truth = (
-                fits.numbers[p, v, e].tolist(),
-                fits.truths[p].get(method.target, math.nan),
-            )
+            fit = fits.numbers[p, v, e].tolist()
+            truth = fits.truths[p].get(method.target, math.nan)
             own: dict[tuple[Any, ...], float] = {("validity_rate", None): math.isfinite(fit[0])}
             if p not in excluded:
                 error = fit[0] - truth

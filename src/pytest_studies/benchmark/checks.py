@@ -40,10 +40,8 @@ def require_current(stored: Stored, benchmark: Benchmark) -> None:
         )
     if stored.manifest["partial"]:
         raise StudyError(f"the run was partial: {', '.join(stored.manifest['partial'])}")
-    then, now = (
-        stored.manifest["reference_sha256"],
-        manifest.digests(benchmark.sources()[1], benchmark.folder),
-    )
+    then = stored.manifest["reference_sha256"]
+    now = manifest.digests(benchmark.sources()[1], benchmark.folder)
     if changed := [name for name in {**then, **now} if then.get(name) != now.get(name)]:
         raise StudyError(f"{listed(changed)} changed after the run")
 

@@ -35,10 +35,8 @@ class Chunks:
     def spans(self) -> dict[str, Span]:
         """Each chunk's parents, which are of one cell, by its id."""
         assert self.spec.confirmation
-        size, labels = (
-            self.spec.confirmation["chunk_size"],
-            tuple(m.label for m in self.spec.methods),
-        )
+        size = self.spec.confirmation["chunk_size"]
+        labels = tuple(m.label for m in self.spec.methods)
         every = (
             Span(g, first, min(first + size, cell.replicates), labels)
             for g, cell in enumerate(self.spec.cells)

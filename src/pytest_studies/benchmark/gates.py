@@ -90,11 +90,9 @@ class OverCells(Statistic):
 
 
 def _measure(aggregate: Aggregate, chosen: np.ndarray, fits: Fits, level: float) -> Measure:
-    series, kind, counts = (
-        aggregate.series,
-        aggregate.series.metric.kind,
-        aggregate.included * chosen,
-    )
+    series = aggregate.series
+    kind = aggregate.series.metric.kind
+    counts = aggregate.included * chosen
     draws = aggregate.over(chosen)
     value, size = float(draws[0]), int(counts.max())
     if fits.spec.observational or math.isnan(value):

@@ -201,15 +201,11 @@ def _warnings(analysis: Analysis, manifest: Mapping[str, Any]) -> list[Block]:
 
 
 def render(analysis: Analysis, manifest: Mapping[str, Any], pictures: Sequence[Picture]) -> str:
-    spec, tables, red = (
-        analysis.spec,
-        grids(analysis),
-        [why for why in analysis.red.values() if why],
-    )
-    records, surprises = (
-        int(analysis.fits.present.sum()),
-        sum(not each.as_expected for each in analysis.gates),
-    )
+    spec = analysis.spec
+    tables = grids(analysis)
+    red = [why for why in analysis.red.values() if why]
+    records = int(analysis.fits.present.sum())
+    surprises = sum(not each.as_expected for each in analysis.gates)
     headline = f"{records * len(spec.methods):,} fits to {records:,} records. "
     if analysis.gates:
         headline += (

@@ -30,10 +30,8 @@ def plan(benchmark: Benchmark) -> list[str]:
                 if each.contamination
                 else "clean"
             ] += count
-            cells, with_intervals = (
-                cells + bool(count),
-                with_intervals + min(count, cell.interval_replicates),
-            )
+            cells = cells + bool(count)
+            with_intervals = with_intervals + min(count, cell.interval_replicates)
     records = sum(counts.values())
     draws = sum(
         m.settings["n_bootstrap"] for m in spec.methods if m.settings["ci_method"] != "normal"

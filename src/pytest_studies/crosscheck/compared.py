@@ -86,11 +86,9 @@ class Triangulation:
 
     def _of_table(self, key: str) -> tuple[CheckResult, Compared]:
         """One that only R gives is the table that R prepared, and is held against Python's."""
-        name, ours, theirs = (
-            key or TABLE,
-            self._seen.answer.tables.get(key),
-            self._r.tables.get(key),
-        )
+        name = key or TABLE
+        ours = self._seen.answer.tables.get(key)
+        theirs = self._r.tables.get(key)
         rule, note = Allowance.of(name, self._seen.config), ""
         if theirs is None:
             return _result(

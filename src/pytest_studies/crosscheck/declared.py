@@ -99,10 +99,8 @@ class Checked:
                 f"{count} rows repeat an earlier one",
             )
         if check.kind == "row_count":
-            rows, limits = (
-                self.analysis["shape"][0],
-                {"exactly": check.equals, "at least": check.at_least},
-            )
+            rows = self.analysis["shape"][0]
+            limits = {"exactly": check.equals, "at least": check.at_least}
             wanted = " and ".join(f"{word} {n}" for word, n in limits.items() if n is not None)
             holds = check.equals in (None, rows) and rows >= (check.at_least or 0)
             return (
@@ -111,10 +109,8 @@ class Checked:
                 f"there are {rows} rows, and {wanted} are expected",
             )
         least, most, _ = self.extent(check.column)
-        low, high = (
-            -math.inf if check.min is None else check.min,
-            math.inf if check.max is None else check.max,
-        )
+        low = -math.inf if check.min is None else check.min
+        high = math.inf if check.max is None else check.max
         band = f"[{low:g}, {high:g}]"
         detail = f"its values run from {shown(least)} to {shown(most)}, against {band}"
         return f"{check.column} lies in {band}", status_of(low <= least and most <= high), detail

@@ -147,10 +147,8 @@ def write(project: Project, found: Verification, inputs: Mapping[str, str], targ
     found.findings = [
         dataclasses.replace(f, detail=f.detail.replace(folder, "")) for f in found.findings
     ]
-    results, paragraph = (
-        _results(project, found, runtime),
-        methods.paragraph(project, found, runtime),
-    )
+    results = _results(project, found, runtime)
+    paragraph = methods.paragraph(project, found, runtime)
     page = _page(project, found, results, paragraph)
     texts = (
         json.dumps(results, indent=1, ensure_ascii=False) + "\n",

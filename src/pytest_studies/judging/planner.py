@@ -45,10 +45,8 @@ def chance(
     if statistic == Bias():
         df, root = replicates - 1, math.sqrt(replicates)
         t = special.stdtrit(df, (1 + level) / 2)
-        least, most = (
-            max(low * root + t, tolerated[0] * root),
-            min(high * root - t, tolerated[1] * root),
-        )
+        least = max(low * root + t, tolerated[0] * root)
+        most = min(high * root - t, tolerated[1] * root)
         return max(0.0, float(special.stdtr(df, most) - special.stdtr(df, least)))
     if isinstance(statistic, SERatio | SERatioPoint):
         sigma, q = 1 / math.sqrt(2 * (replicates - 1)), special.ndtri((1 + level) / 2)

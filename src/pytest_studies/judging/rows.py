@@ -183,10 +183,8 @@ def derive(frame: pd.DataFrame, cells: Cells, terms: Terms) -> tuple[pd.DataFram
     x, df = numbers(frame, "estimate"), numbers(frame, "df")
     on_scale = scales.forward(x, codes)
     w = np.where(cells.gives("inference_estimate"), numbers(frame, "inference_estimate"), on_scale)
-    has_se, has_interval = (
-        cells.gives("std_error"),
-        cells.gives("ci_lower") | cells.gives("ci_upper"),
-    )
+    has_se = cells.gives("std_error")
+    has_interval = cells.gives("ci_lower") | cells.gives("ci_upper")
     inferred = (has_se | has_interval) & (not terms.point_only)
     se = numbers(frame, "std_error")
     with np.errstate(all="ignore"):

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pytest_studies.judging.regions import PASS
 from pytest_studies.report import provenance, study_cards, study_plots, study_tables
 from pytest_studies.report.page import (
     Block,
@@ -61,11 +62,9 @@ class _Report:
         self.documentation = manifest.get("documentation", {})
         self.owned = self.documentation.get("red_cells", {})
         self.verdicts = VerdictRows(frames, manifest["design"])
-        self.rows, self.gating, self.red = (
-            self.verdicts.rows,
-            self.verdicts.gating,
-            self.verdicts.red,
-        )
+        self.rows = self.verdicts.rows
+        self.gating = self.verdicts.gating
+        self.red = self.verdicts.red
 
     def page(self) -> Page:
         grids = study_tables.grids(self.frames, self.margins, verdicts=False)

@@ -175,10 +175,8 @@ class MetricTables:
         for metric in (each for each in spec.metrics if each.kind.scope == scope):
             partners = scopes.partners(spec, metric)
             for p, v, line in self._per_record(metric):
-                spoiled, corrected = (
-                    spec.conditions[v].contamination,
-                    spec.conditions[v].correction,
-                )
+                spoiled = spec.conditions[v].contamination
+                corrected = spec.conditions[v].correction
                 partner = fits.ids.get((p, partners[v])) or fits.id_of(p, partners[v])
                 if scope == "stress" and spoiled:
                     yield [*line, spoiled.name, partner, metric.nominal]
@@ -238,10 +236,8 @@ class MetricTables:
 
     def _failures(self) -> Iterator[tuple[str, Table]]:
         fits, spec = self._fits, self._spec
-        fitted, valid = (
-            fits.by_cell(fits.present),
-            fits.by_cell(np.isfinite(fits.numbers[..., 0])),
-        )
+        fitted = fits.by_cell(fits.present)
+        valid = fits.by_cell(np.isfinite(fits.numbers[..., 0]))
         positions = {method.label: index for index, method in enumerate(spec.methods)}
         grouped: dict[tuple[str, tuple[int, int]], list[MetricRow]] = defaultdict(list)
         grouped |= {
@@ -255,10 +251,8 @@ class MetricTables:
         columns = [metric.column for metric in spec.metrics if metric.kind.aggregate != "class"]
 
         def counts(subject: str, place: tuple[int, int], rows: list[MetricRow]) -> Line:
-            total, missing = (
-                sum(row.attempted for row in rows),
-                [row.attempted - row.included for row in rows],
-            )
+            total = sum(row.attempted for row in rows)
+            missing = [row.attempted - row.included for row in rows]
             uncertain = sum(
                 count for count, row in zip(missing, rows, strict=True) if row.metric.kind.interval
             )
@@ -276,10 +270,8 @@ class MetricTables:
 
         def lines(*, as_map: bool) -> Iterator[Line]:
             for (subject, place), rows in grouped.items():
-                start, parts = (
-                    [subject, self._stratum(place)],
-                    [strata[place].get(key) for key in keys],
-                )
+                start = [subject, self._stratum(place)]
+                parts = [strata[place].get(key) for key in keys]
                 values = {row.metric.column: row.value for row in rows}
                 yield (
                     [*start, *parts, *map(values.get, columns)]

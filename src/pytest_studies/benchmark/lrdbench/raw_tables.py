@@ -39,10 +39,8 @@ def record_lines(fits: Fits, observed: Sequence[Observed]) -> Iterator[Line]:
     spec, with_quality = fits.spec, any(each.quality for each in observed)
     for (p, v), record_id in fits.ids.items():
         g, condition = fits.cell_of[p], spec.conditions[v]
-        cell, (estimand, truth) = (
-            spec.cells[g],
-            next(iter(fits.truths[p].items()), (None, None)),
-        )
+        cell = spec.cells[g]
+        (estimand, truth) = next(iter(fits.truths[p].items()), (None, None))
         kind, name = "observational" if cell.series else "synthetic", cell.name
         for role, operator in (
             ("contaminated", condition.contamination),
@@ -149,10 +147,8 @@ def read_fits(folder: Path, spec: Spec) -> Fits:
     name = "raw/records.csv"
     try:
         for at, row in rows(name):
-            fits.lengths[at], fits.digests[at] = (
-                int(row["n"]),
-                json.loads(row["annotations_json"])["values_sha256"],
-            )
+            fits.lengths[at] = int(row["n"])
+            fits.digests[at] = json.loads(row["annotations_json"])["values_sha256"]
         fits.truths = [{} for _ in fits.truths]
         for (p, _), row in (
             () if spec.observational else rows(name := "raw/truths.csv", "target_estimand")

@@ -1,6 +1,6 @@
 manifest_id: memory-accuracy
 name: Accuracy and coverage of estimators of long memory
-description: The two spectral estimators have a normal theory, and DFA has a block bootstrap.
+description: The two spectral estimators have a normal theory, and DFA has a bootstrap from a fitted model.
 mode: ground_truth
 source:
   type: generator_grid
