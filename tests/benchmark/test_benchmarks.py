@@ -140,13 +140,21 @@ def test_metrics_follow_their_definitions_and_cells_are_never_pooled(stressed):
         "bias": groups["point"].mean(),
         "rmse": groups["point"].apply(lambda e: np.sqrt((e**2).mean())),
         "coverage": groups.apply(lambda g: ((g["ci_low"] <= 0) & (g["ci_high"] >= 0)).mean()),
-        "signed_estimate_drift": [0.25, 0.25],
+        "signed_estimate_drift": pd.Series({(1, "contaminated"): 0.25, (2, "contaminated"): 0.25}),
     }
+
+    def by_cell(metric, column):
+        table = cells(project, "mean", metric)
+        strata = map(json.loads, table["stratum_json"])
+        keys = [(each.get("spread"), each.get("stress_role", "all")) for each in strata]
+        return dict(zip(keys, table[column], strict=True))
+
     for metric, values in expected.items():
-        found = cells(project, "mean", metric)["value"].dropna()
-        assert sorted(found) == pytest.approx(sorted([*values, np.mean(values)])), metric
-    errors = cells(project, "mean", "bias")["mcse"]
-    assert all(np.isclose(errors, each).any() for each in groups["point"].sem())
+        every = values.to_dict() | {(None, "all"): values.mean()}
+        assert by_cell(metric, "value") == pytest.approx(every), metric
+    errors = by_cell("bias", "mcse")
+    del errors[None, "all"]
+    assert errors == pytest.approx(groups["point"].sem().to_dict())
 
 
 def test_an_estimator_neither_learns_the_truth_nor_changes_the_data(stressed):
@@ -330,7 +338,7 @@ def test_a_confirmation_is_frozen_chunked_and_audited(project):
         .groupby(rows.loc["GPH", "source_type"])
         .mean()["contaminated"]
     )
-    assert np.isclose(contrasts["value"], gap).any()
+    assert contrasts.set_index("condition")["value"]["step_change(shift=1)"] == pytest.approx(gap)
     project.cli("validate", "evidence/b").green()
 
     chunk = sorted((project / "evidence/b/chunks").iterdir())[0]

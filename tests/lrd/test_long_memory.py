@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import gamma
-from support import DATA
+from support import DATA, ROOT
 
-from pytest_studies.lrd import COMPONENTS, generators
+from pytest_studies.components import Estimator
+from pytest_studies.lrd import COMPONENTS, gaussian, generators
 
 PACK = {component.name: component for component in COMPONENTS}
 MINIMA = DATA / "benchmarks" / "nile_min.csv"
@@ -206,3 +207,29 @@ def test_trained_estimators_beat_a_constant(project, module, extra, names):
     pytest.importorskip(module)
     project.write("benchmark_trained.yaml", TRAINED % names).pytest("-m", "study or fast").green()
     assert (project / "evidence/trained/ml_models/training_summary.json").exists()
+
+
+def test_an_estimator_has_a_default_interval_only_if_the_shipped_benchmark_gates_it():
+    text = (ROOT / "studies/long-memory/benchmark_default-intervals.yaml").read_text()
+    estimators = [each for each in COMPONENTS if isinstance(each, Estimator)]
+    gated = {each.function for each in estimators if f"name: {each.name}," in text}
+    assert {each.function for each in estimators if each.n_bootstrap} == gated
+
+
+@pytest.mark.parametrize(
+    ("law", "parameter", "lag_one"),
+    [
+        (gaussian.fgn_autocovariance, 0.8, 2**0.6 - 1),
+        (gaussian.arfima_autocovariance, 0.3, 0.3 / 0.7),
+    ],
+)
+def test_the_fitted_law_finds_the_memory_and_the_kind_of_a_series(law, parameter, lag_one):
+    rng = np.random.default_rng(0)
+    x = 5 + 3 * gaussian.series(rng, law, parameter, 8192)
+    hurst, simulate = gaussian.fitted_law(x, rng)
+    again = simulate(50) - x.mean()
+    assert hurst == pytest.approx(0.8, abs=0.02)
+    assert (again[:, 1:] * again[:, :-1]).mean() / (again**2).mean() == pytest.approx(
+        lag_one, abs=0.03
+    )
+    assert again.std() == pytest.approx(x.std(), rel=0.05)

@@ -389,3 +389,34 @@ def test_a_study_that_gates_nothing_is_one_item_and_grows_freely_until_it_gates(
 def test_a_changed_copy_of_a_record_keeps_its_folder(project):
     record = dataclasses.replace(declared(declared_in=project / "study_a.py"), replicates=10)
     assert record.declared_in == project / "study_a.py"
+
+
+def raises_its_own(x):
+    raise ValueError("mine")
+
+
+@pytest.mark.parametrize(
+    ("fit", "message"),
+    [
+        (np.mean, "must be a dict of estimand to Estimate"),
+        (lambda x: {"mean": x.mean()}, "must be an Estimate"),
+        (lambda x: dict.fromkeys(("mean", "men"), normal(x)), "unknown estimand 'men'"),
+        (lambda x: {}, "no estimate of 'mean'"),
+        (lambda x: Estimate("2", 1), "value must be a number, but is '2'"),
+        (lambda x: Estimate(x, 1), "value must be a number"),
+        (lambda x: Estimate(x.mean()), "neither std_error nor ci"),
+        (lambda x: Estimate(1, 1, scale="logit"), "'logit'"),
+        (lambda x: Estimate(1, 1, truth=1), "truth_varies_by_replicate"),
+        (lambda x: Estimate(np.nan, 1), "each of the first 20 replicates"),
+        (raises_its_own, "ValueError: mine"),
+    ],
+)
+def test_a_bad_answer_stops_the_run_with_its_cause(fit, message):
+    with pytest.raises(StudyError, match=message):
+        run(declared(methods={"student": fit}, failure_bound=0.05))
+
+
+def test_a_law_that_ignores_its_seed_is_refused():
+    unseeded = grid(lambda rng, n: np.random.default_rng().normal(2, 1, n), 2, n=[9])
+    with pytest.raises(StudyError, match="two different samples"):
+        run(declared(scenarios=unseeded, methods={"student": student}))

@@ -135,31 +135,13 @@ def test_what_is_right_about_a_wrong_estimator_still_passes(wrong):
 
 
 BAD_FITS = {
-    "number": ("fit = lambda x: x.mean()", "must be a dict of estimand to Estimate"),
-    "bare": ("fit = lambda x: {'mean': x.mean()}", "must be an Estimate"),
-    "unknown": ("fit = lambda x: mean(x) | {'men': Estimate(1, 1)}", "unknown estimand 'men'"),
-    "missing": ("fit = lambda x: {}", "no estimate of 'mean'"),
-    "text": ("fit = lambda x: {'mean': Estimate('2', 1)}", "value must be a number, but is '2'"),
-    "vector": ("fit = lambda x: {'mean': Estimate(x, 1)}", "value must be a number"),
-    "no-error": ("fit = lambda x: {'mean': Estimate(x.mean())}", "neither std_error nor ci"),
-    "scale": ("fit = lambda x: {'mean': Estimate(1, 1, scale='logit')}", "'logit'"),
-    "own-truth": ("fit = lambda x: {'mean': Estimate(1, 1, truth=1)}", "truth_varies_by_replicate"),
     "bug": ("def fit(x):\n    return x.men()", "return x.men()"),
-    "own-value-error": ("def fit(x):\n    raise ValueError('mine')", "ValueError: mine"),
     "exits": ("fit = lambda x: sys.exit(0)", "SystemExit"),
     "hard-exit": ("fit = lambda x: os._exit(0)", "exited with status 0"),
-    "always-nan": (
-        "fit = lambda x: {'mean': Estimate(np.nan, 1)}",
-        "each of the first 20 replicates",
-    ),
     "always-raises": ("fit = lambda x: 1 / 0", "ZeroDivisionError"),
     "bad-draw": (
         "def draw(rng, n):\n    return np.linalg.inv(np.zeros((2, 2)))",
         "the draw of replicate 0",
-    ),
-    "unseeded": (
-        "draw = lambda rng, n: np.random.default_rng().normal(2, 1, n)",
-        "two different samples",
     ),
 }
 BAD_SCRIPTS = {

@@ -6,7 +6,9 @@ import tarfile
 
 import pandas as pd
 import pytest
-from support import DATA
+from support import DATA, reseal
+
+from pytest_studies.evidence import manifest
 
 STUDIES = ("mean", "wide", "student", "ninety", "wald")
 OTHERS = ("b/evidence/hurst", "c/evidence/growth")
@@ -141,3 +143,15 @@ def test_a_named_folder_finds_its_study_and_edited_evidence_is_left_as_it_is(old
     before = old.snapshot(".")
     run = old.cli("upgrade", "evidence/wide", *OTHERS).red()
     assert (run.status, run.output.count("NOT UPGRADED"), old.snapshot(".")) == (1, 3, before)
+
+
+def test_a_benchmarks_ranks_are_worked_out_again_and_a_change_is_listed(old, monkeypatch):
+    path = old / OTHERS[0] / "tables/leaderboard.csv"
+    board = pd.read_csv(path)
+    board.assign(rank=9).to_csv(path, index=False)
+    monkeypatch.setattr(manifest, "FORMAT_VERSION", 1)
+    reseal(old / OTHERS[0])
+    output = old.cli("upgrade", OTHERS[0]).green().output
+    assert f"rank[accuracy-{board['estimator_name'][0]}]: 9 -> 1" in output
+    pd.testing.assert_frame_equal(pd.read_csv(path), board)
+    old.cli("validate", OTHERS[0]).green()

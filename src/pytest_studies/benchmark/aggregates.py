@@ -53,7 +53,9 @@ class Resamples:
         self._remembered: dict[int, np.ndarray] = {}
 
     def _draw(self, size: int, label: str) -> np.ndarray:
-        rng = seeds.stream(self.spec.uncertainty["seed"], "resample", self.spec.manifest_id, label)
+        rng = seeds.stream(
+            self.spec.uncertainty.seed or 0, "resample", self.spec.manifest_id, label
+        )
         counts = np.ones((self.draws + 1, size), np.uint8)
         for row in counts[1:]:
             row[:] = np.bincount(rng.integers(0, size, size), minlength=size)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any, cast
 
 from pytest_studies.benchmark import config, scopes
 from pytest_studies.benchmark.catalog import METRICS
-from pytest_studies.benchmark.spec import GateSpec, Metric, Ranking, Spec, numbered
+from pytest_studies.benchmark.spec import Metric, Ranking, Spec, numbered
 from pytest_studies.errors import listed, nearest
 from pytest_studies.readers.yamlfile import Problems
 
@@ -95,50 +94,51 @@ class Analyses:
             )
         return boards
 
-    def uncertainty(self, entry: config.Uncertainty, *, given: bool, seed: int) -> dict[str, Any]:
+    def uncertainty(
+        self, entry: config.Uncertainty, *, given: bool, seed: int
+    ) -> config.Uncertainty:
         def needed(key: str, labels: Iterable[str] | None) -> list[str | None] | None:
             return (
                 None
                 if labels is None
-                else [self.need(label, f"uncertainty.{key}") for label in labels]
+                else [self.need(each, f"uncertainty.{key}") for each in labels]
             )
 
         metrics = needed("metrics", entry.metrics)
         paired = needed("paired_metrics", entry.paired_metrics)
-        return entry.model_dump() | {
-            "enabled": given if entry.enabled is None else entry.enabled,
-            "seed": seed if entry.seed is None else entry.seed,
-            "metrics": metrics,
-            "paired_metrics": metrics if paired is None else paired,
-        }
+        return entry.filled(
+            enabled=given if entry.enabled is None else entry.enabled,
+            seed=seed if entry.seed is None else entry.seed,
+            metrics=metrics,
+            paired_metrics=metrics if paired is None else paired,
+        )
 
-    def gates(self, entries: Mapping[str, config.Gate]) -> dict[str, GateSpec]:
+    def gates(self, entries: Mapping[str, config.Gate]) -> dict[str, config.Gate]:
         return {
-            path: cast(
-                GateSpec, entry.model_dump() | {"metric": label, "name": entry.name or label}
-            )
+            path: entry.filled(metric=label, name=entry.name or label)
             for path, entry in entries.items()
             if (label := self.need(entry.metric, f"{path}.metric", entry.level))
         }
 
-    def confirmation(self, entry: config.Confirmation, labels: list[str]) -> dict[str, Any]:
-        settings = entry.model_dump()
-        for index, contrast in enumerate(settings["contrasts"]):
+    def confirmation(self, entry: config.Confirmation, labels: list[str]) -> config.Confirmation:
+        contrasts = []
+        for index, each in enumerate(entry.contrasts):
             path = f"confirmation.contrasts[{index}]"
-            contrast["metric"] = self.need(contrast["metric"], f"{path}.metric")
-            for side in (side for side in "ab" if contrast[side] not in labels):
-                self._problems.add(
-                    f"{path}.{side}",
-                    f"{contrast[side]!r} is no estimator. {nearest(contrast[side], labels)}",
-                )
-        return settings
+            contrasts.append(each.filled(metric=self.need(each.metric, f"{path}.metric")))
+            for side, name in (("a", each.a), ("b", each.b)):
+                if name not in labels:
+                    hint = nearest(name, labels)
+                    self._problems.add(f"{path}.{side}", f"{name!r} is no estimator. {hint}")
+        return entry.filled(contrasts=contrasts)
 
 
 def check_reach(spec: Spec, gate_paths: Iterable[str], problems: Problems) -> None:
     """Refuse gates, domains and contrasts that would match nothing, and so pass unseen."""
     keys = {key for cell in spec.cells for key in spec.stratum(cell, spec.conditions[0])}
     keys |= {key for each in spec.conditions for key in spec.stratum(spec.cells[0], each)}
-    draws = max(spec.uncertainty["n_bootstrap"], (spec.confirmation or {}).get("summary_draws", 0))
+    draws = max(
+        spec.uncertainty.n_bootstrap, spec.confirmation.summary_draws if spec.confirmation else 0
+    )
     if draws * max(len(spec.cells) * len(spec.conditions), spec.starts[-1] // 10) > _MOST_RESAMPLED:
         problems.add(
             "uncertainty.n_bootstrap", f"{draws:,} resamples are too many for a grid of this size"
@@ -152,28 +152,28 @@ def check_reach(spec: Spec, gate_paths: Iterable[str], problems: Problems) -> No
     count = 0
     for path, gate in zip(gate_paths, spec.gates, strict=True):
         targets = list(scopes.gate_targets(spec, gate))
-        known = scopes.subjects(spec, scopes.metric_named(spec, gate["metric"], gate["level"]))
+        known = scopes.subjects(spec, scopes.metric_named(spec, gate.metric, gate.level))
         names = {name for subject in known for name in (subject, subject.partition("::")[0])}
-        for name in set(gate["estimators"] or ()) - names:
+        for name in set(gate.estimators or ()) - names:
             problems.add(
-                f"{path}.estimators", f"{name!r} has no {gate['metric']}. {nearest(name, names)}"
+                f"{path}.estimators", f"{name!r} has no {gate.metric}. {nearest(name, names)}"
             )
-        for key in gate["where"].keys() - keys:
+        for key in gate.where.keys() - keys:
             problems.add(f"{path}.where.{key}", f"no cell has this key. {nearest(key, keys)}")
         if not targets:
             problems.add(path, "matches no estimator and cell")
         count += len(targets)
     if count > _MOST_ITEMS:
         problems.add("gates", f"they make {count:,} items, and the limit is {_MOST_ITEMS:,}")
-    confirmation = spec.confirmation or {"domains": (), "contrasts": ()}
-    for key in set(confirmation["domains"]) - keys - {"process_family"}:
+    confirmation = spec.confirmation or config.Confirmation.model_construct()
+    for key in set(confirmation.domains) - keys - {"process_family"}:
         problems.add("confirmation.domains", f"no cell has the key {key!r}. {nearest(key, keys)}")
-    for index, each in enumerate(confirmation["contrasts"]):
-        metric = next(metric for metric in spec.metrics if metric.label == each["metric"])
-        if not {each["a"], each["b"]} <= scopes.subjects(spec, metric).keys():
+    for index, each in enumerate(confirmation.contrasts):
+        metric = next(metric for metric in spec.metrics if metric.label == each.metric)
+        if not {each.a, each.b} <= scopes.subjects(spec, metric).keys():
             problems.add(
                 f"confirmation.contrasts[{index}]",
-                f"{each['metric']} is not a metric of both estimators",
+                f"{each.metric} is not a metric of both estimators",
             )
 
 

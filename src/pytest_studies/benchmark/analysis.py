@@ -5,17 +5,18 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_studies.benchmark import leaderboards, metrics
+from pytest_studies.benchmark import metrics
 from pytest_studies.benchmark.aggregates import Aggregate, Resamples, percentiles
 from pytest_studies.benchmark.fits import Fits
-from pytest_studies.benchmark.leaderboards import Scored
+from pytest_studies.benchmark.leaderboards import Scored, Standing, standings
 from pytest_studies.benchmark.metrics import Series
 from pytest_studies.benchmark.replies import CONFLICTS
 from pytest_studies.benchmark.spec import Metric
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 #: A cell and a condition; None for the global row.
 Place = tuple[int, int] | None
+#: How an interval was made.
+BOOTSTRAP, PAIRED, WILSON = "aggregate_bootstrap", "paired_bootstrap_difference", "wilson"
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,160 +60,108 @@ def wilson(rate: float, count: int, level: float) -> tuple[float, float]:
     return max(0, (rate + z2 / 2 - half) / (1 + z2)), min(1, (rate + z2 / 2 + half) / (1 + z2))
 
 
-@dataclass
 class Analysis:
-    fits: Fits
-    rows: list[MetricRow] = field(default_factory=list)
-    intervals: list[MetricInterval] = field(default_factory=list)
-    standings: dict[str, list[leaderboards.Standing]] = field(default_factory=dict)
-    gates: list[GateVerdict] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        spec = self.spec = self.fits.spec
-        self._resamples = Resamples(self.fits, spec.uncertainty["n_bootstrap"])
-        scores: dict[tuple[str, str], list[Scored]] = defaultdict(list)
-        for metric in spec.metrics:
-            for series in metrics.series_of(self.fits, metric):
-                aggregate = Aggregate(series, self._resamples)
-                if aggregate.listed.any():
-                    overall = aggregate.over()
-                    self._add(aggregate, overall)
-                    if any(metric.label in board["weights"] for board in spec.leaderboards):
-                        scores[metric.label, series.subject].append(Scored.of(aggregate, overall))
-            if (
-                spec.uncertainty["paired"]
-                and self._wants("paired_metrics", metric)
-                and not spec.observational
-            ):
+    def __init__(self, fits: Fits) -> None:
+        self.fits, self.spec = fits, fits.spec
+        self.rows: list[MetricRow] = []
+        self.intervals: list[MetricInterval] = []
+        self._settings = fits.spec.uncertainty
+        self._resamples = Resamples(fits, self._settings.n_bootstrap)
+        self._scores: dict[tuple[str, str], list[Scored]] = defaultdict(list)
+        for metric in self.spec.metrics:
+            for series in metrics.series_of(fits, metric):
+                self._add(Aggregate(series, self._resamples))
+            if self._settings.paired and self._is_among(self._settings.paired_metrics, metric):
                 self._add_differences(metric)
-        labels = [each.label for each in spec.methods]
-        for board in spec.leaderboards:
-            self.standings[board["name"]], warnings = leaderboards.standings(
-                board, labels, scores, self._resamples.draws
-            )
-            self.warnings += warnings
-            if (
-                len(
-                    {(spec.scale_of(m.target), spec.estimand(m.target).slope) for m in spec.methods}
-                )
-                > 1
-            ):
-                self.warnings.append(
-                    f"{board['name']}: the estimators are scored on different scales"
-                )
-        if spec.gates:
-            # Only gates need SciPy, whose import takes as long as a small benchmark.
-            from pytest_studies.benchmark import gates
+        self.standings: dict[str, list[Standing]] = {}
+        self.warnings: list[str] = []
+        self._rank()
+        self.warnings += self._doubts()
 
-            self.gates = list(gates.judge(self.fits))
-        flagged = {
-            (e, flag) for (*_, e), (_, flags, _) in self.fits.remarks.items() for flag in flags
-        }
-        self.warnings += [
-            f"{labels[e]} {CONFLICTS[f]}" for e, f in sorted(flagged) if f in CONFLICTS
-        ]
-        self.warnings += [
-            f"{m.name} is heavy-tailed, so its mean is unsteady"
-            for m in spec.metrics
-            if "heavy-tailed" in m.kind.meaning
-        ]
+    @cached_property
+    def gates(self) -> list[GateVerdict]:
+        if not self.spec.gates:
+            return []
+        # Only gates need SciPy, whose import takes as long as a small benchmark.
+        from pytest_studies.benchmark import gates
 
-    def _wants(self, key: str, metric: Metric) -> bool:
-        settings = self.spec.uncertainty
-        return settings["enabled"] and (settings[key] is None or metric.label in settings[key])
+        return list(gates.judge(self.fits))
 
-    def _add(self, aggregate: Aggregate, overall: np.ndarray) -> None:
-        series, metric = aggregate.series, aggregate.series.metric
+    def _is_among(self, labels: Sequence[str] | None, metric: Metric) -> bool:
+        return bool(self._settings.enabled) and (labels is None or metric.label in labels)
 
-        def row(place: Place, value: float, mcse: float) -> MetricRow:
-            attempted, included = (
-                int(each[place or ...].sum()) for each in (aggregate.attempted, aggregate.included)
-            )
-            reason = "" if included and not math.isnan(value) else series.reason
-            if not attempted:
-                reason = "not scored: there is no truth of its estimand"
-            elif included and math.isnan(value):
-                reasons = {"class": "one class has no records", "spread": series.reason}
-                reason = reasons.get(metric.kind.aggregate, "its denominator is zero")
-            return MetricRow(
-                metric,
-                series.subject,
-                place,
-                float(value),
-                float(mcse),
-                attempted,
-                included,
-                reason,
-            )
-
-        by_cell = metric.kind.aggregate != "class"
+    def _add(self, aggregate: Aggregate) -> None:
+        """A metric's rows and intervals for one estimator: of each cell, and then of all."""
+        if not aggregate.listed.any():
+            return
+        series, metric, overall = aggregate.series, aggregate.series.metric, aggregate.over()
+        has_cells = metric.kind.aggregate != "class"
+        places = _places(aggregate.listed & has_cells)
         own = [
-            row(at, aggregate.cells[0][at], aggregate.cell_mcse[at])
-            for at in _places(aggregate.listed & by_cell)
+            _row(aggregate, at, aggregate.cells[0][at], aggregate.cell_mcse[at]) for at in places
         ]
-        self.rows += [*own, row(None, overall[0], aggregate.mcse(overall))]
-        if self._wants("metrics", metric):
-            if by_cell and not self.spec.observational:
-                self._add_intervals(
-                    series, series.subject, aggregate, aggregate.cells, "aggregate_bootstrap"
-                )
-            for level in self.spec.uncertainty["ci_levels"] if np.isfinite(overall[0]) else ():
+        self.rows += [*own, _row(aggregate, None, overall[0], aggregate.mcse(overall))]
+        if any(metric.label in board["weights"] for board in self.spec.leaderboards):
+            self._scores[metric.label, series.subject].append(Scored.of(aggregate, overall))
+        interval = partial(MetricInterval, metric, series.subject)
+        if self._is_among(self._settings.metrics, metric):
+            if has_cells:
+                self._add_intervals(aggregate, series.subject, aggregate.cells, BOOTSTRAP)
+            for level in self._settings.ci_levels if np.isfinite(overall[0]) else ():
                 limits = percentiles(overall, level).tolist()
-                self.intervals.append(
-                    MetricInterval(
-                        metric,
-                        series.subject,
-                        None,
-                        float(overall[0]),
-                        "aggregate_bootstrap",
-                        level,
-                        *limits,
-                    )
-                )
+                self.intervals.append(interval(None, float(overall[0]), BOOTSTRAP, level, *limits))
         if self.spec.confirmation and metric.name in ("coverage", "unconditional_coverage"):
             self.intervals += [
-                MetricInterval(
-                    metric,
-                    series.subject,
-                    each.place,
-                    each.value,
-                    "wilson",
-                    level,
-                    *wilson(each.value, each.included, level),
+                interval(
+                    row.place, row.value, WILSON, level, *wilson(row.value, row.included, level)
                 )
-                for each, level in itertools.product(own, self.spec.uncertainty["ci_levels"])
-                if each.included
+                for row, level in itertools.product(own, self._settings.ci_levels)
+                if row.included
             ]
 
     def _add_intervals(
-        self, series: Series, subject: str, aggregate: Aggregate, draws: np.ndarray, kind: str
+        self, aggregate: Aggregate, subject: str, draws: np.ndarray, kind: str
     ) -> None:
-        for level in self.spec.uncertainty["ci_levels"]:
+        """Of each cell. An observed series has no replicates to resample."""
+        interval = partial(MetricInterval, aggregate.series.metric, subject)
+        for level in () if self.spec.observational else self._settings.ci_levels:
             # One value, resampled, would give an interval of no width.
             low, high = np.where(aggregate.included > 1, percentiles(draws, level), np.nan)
             self.intervals += [
-                MetricInterval(
-                    series.metric,
-                    subject,
-                    at,
-                    float(draws[0][at]),
-                    kind,
-                    level,
-                    float(low[at]),
-                    float(high[at]),
-                )
+                interval(at, float(draws[0][at]), kind, level, float(low[at]), float(high[at]))
                 for at in _places(np.isfinite(draws[0]))
             ]
 
     def _add_differences(self, metric: Metric) -> None:
-        if metric.kind.scope in ("estimators", "variants") or metric.kind.aggregate == "class":
-            return
-        every = sorted(metrics.series_of(self.fits, metric), key=lambda each: each.subject)
-        for first, second in itertools.combinations(every, 2):
+        every = metrics.series_of(self.fits, metric)
+        own = [each for each in every if each.answered and each.metric.kind.aggregate != "class"]
+        for first, second in itertools.combinations(sorted(own, key=lambda each: each.subject), 2):
             a, b = on_common_records(first, second, self._resamples)
             name = f"{first.subject}__minus__{second.subject}"
-            self._add_intervals(first, name, a, a.cells - b.cells, "paired_bootstrap_difference")
+            self._add_intervals(a, name, a.cells - b.cells, PAIRED)
+
+    def _rank(self) -> None:
+        spec, labels = self.spec, [each.label for each in self.spec.methods]
+        scales = {(spec.scale_of(m.target), spec.estimand(m.target).slope) for m in spec.methods}
+        for board in spec.leaderboards:
+            name = board["name"]
+            self.standings[name], warnings = standings(
+                board, labels, self._scores, self._resamples.draws
+            )
+            self.warnings += warnings
+            if len(scales) > 1:
+                self.warnings.append(f"{name}: the estimators are scored on different scales")
+
+    def _doubts(self) -> Iterator[str]:
+        flagged = {
+            (e, flag) for (*_, e), (_, flags, _) in self.fits.remarks.items() for flag in flags
+        }
+        for e, flag in sorted(flagged):
+            if flag in CONFLICTS:
+                yield f"{self.spec.methods[e].label} {CONFLICTS[flag]}"
+        for metric in self.spec.metrics:
+            if metric.kind.is_heavy_tailed:
+                yield f"{metric.name} is heavy-tailed, so its mean is unsteady"
 
     @property
     def red(self) -> dict[str, Any]:
@@ -220,6 +171,23 @@ class Analysis:
             "run": broken or None,
             **{g.name: None if g.as_expected else g.diagnosis() for g in self.gates},
         }
+
+
+def _row(aggregate: Aggregate, place: Place, value: float, mcse: float) -> MetricRow:
+    series = aggregate.series
+    attempted, included = (
+        int(each[place or ...].sum()) for each in (aggregate.attempted, aggregate.included)
+    )
+    if not attempted:
+        reason = "not scored: there is no truth of its estimand"
+    elif included and math.isnan(value):
+        reasons = {"class": "one class has no records", "spread": series.reason}
+        reason = reasons.get(series.metric.kind.aggregate, "its denominator is zero")
+    else:
+        reason = "" if included else series.reason
+    return MetricRow(
+        series.metric, series.subject, place, float(value), float(mcse), attempted, included, reason
+    )
 
 
 def on_common_records(

@@ -49,7 +49,7 @@ def _same(first: float, second: float) -> bool:
 def audit(stored: Stored) -> None:
     """The chunks are those that were completed, and give the raw estimates and the summaries."""
     spec, chunks = stored.spec, Chunks(stored.folder, stored.spec)
-    recorded = json.loads((stored.folder / "completion.json").read_bytes())
+    recorded = json.loads((stored.folder / contract.COMPLETION).read_bytes())
     found = chunks.completion(
         {key: stored.manifest[key] for key in ("design_sha256", "runtime_sha256")}
     )

@@ -66,6 +66,10 @@ class Kind:
     scores: bool = False
     options: tuple[str, ...] = ()
 
+    @property
+    def is_heavy_tailed(self) -> bool:
+        return self.value is _degradation
+
 
 _scored = partial(Kind, modes=_TRUTH + _STRESS, truth=True)
 _stressed = partial(Kind, modes=_STRESS, scope="stress")

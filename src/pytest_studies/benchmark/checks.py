@@ -92,7 +92,7 @@ def _moved_records(stored: Stored, shard: Shard) -> str | None:
         then = fits.truths[starts[span.task] + span.start]
         if then.keys() != now.keys() or not all(math.isclose(then[k], now[k]) for k in now):
             return "a generator's truths changed"
-    for at, now in values_of(shard) if stored.spec.report["include_raw_exports"] else ():
+    for at, now in values_of(shard) if stored.spec.report.include_raw_exports else ():
         then = np.load(stored.folder / raw_tables.values_path(fits.ids[at]))
         noise = 1e-9 * np.nanmax(abs(then), initial=0)
         if then.shape != now.shape or not np.allclose(then, now, 0, noise, equal_nan=True):

@@ -35,7 +35,7 @@ class Chunks:
     def spans(self) -> dict[str, Span]:
         """Each chunk's parents, which are of one cell, by its id."""
         assert self.spec.confirmation
-        size = self.spec.confirmation["chunk_size"]
+        size = self.spec.confirmation.chunk_size
         labels = tuple(m.label for m in self.spec.methods)
         every = (
             Span(g, first, min(first + size, cell.replicates), labels)
@@ -46,14 +46,14 @@ class Chunks:
 
     def path(self, span: Span) -> Path:
         assert self.spec.confirmation
-        number = span.start // self.spec.confirmation["chunk_size"]
+        number = span.start // self.spec.confirmation.chunk_size
         cell = manifest.digest_of(self.spec.cells[span.task].key)[:12]
         return self.folder / "chunks" / f"{cell}-{number:05}"
 
     def open(self, hashes: dict[str, str]) -> list[Span]:
         """Start or resume under these hashes, and return the chunks that are still to do."""
         assert self.spec.confirmation
-        home, stage = self.folder / "chunks", self.spec.confirmation["stage"]
+        home, stage = self.folder / "chunks", self.spec.confirmation.stage
         layout = manifest.digest_of(
             [
                 [each.key for each in self.spec.cells],
@@ -91,7 +91,7 @@ class Chunks:
     def _require_disk(self, share: float) -> None:
         spec = self.spec
         per_record = sum(method.settings["n_bootstrap"] + 200 for method in spec.methods)
-        copies = 1 + spec.report["include_raw_exports"]
+        copies = 1 + spec.report.include_raw_exports
         needed = (
             8
             * share

@@ -37,12 +37,12 @@ class Domains:
         spec = fits.spec
         assert spec.confirmation
         self._fits, self._settings = fits, spec.confirmation
-        self._resamples = Resamples(fits, self._settings["summary_draws"])
+        self._resamples = Resamples(fits, self._settings.summary_draws)
         shape = len(spec.cells), len(spec.conditions)
         self._chosen: dict[tuple[str, str, str], np.ndarray] = defaultdict(
             lambda: np.zeros(shape, bool)
         )
-        for key in self._settings["domains"]:
+        for key in self._settings.domains:
             for g, v in np.ndindex(shape):
                 if key in (stratum := fits.stratum(g, v)):
                     self._chosen[key, str(stratum[key]), spec.condition_names[v] or "clean"][
@@ -59,7 +59,7 @@ class Domains:
             draws = first.over(chosen) - (second.over(chosen) if second else 0)
             counts = first.included[chosen]
             value = float(draws[0]) if counts.all() else math.nan
-            for level in self._fits.spec.uncertainty["ci_levels"]:
+            for level in self._fits.spec.uncertainty.ci_levels:
                 limits = percentiles(draws, level).tolist() if counts.min() > 1 else [math.nan] * 2
                 yield [
                     *names,
@@ -79,10 +79,12 @@ class Domains:
                 yield from self._lines([series.subject], Aggregate(series, self._resamples))
 
     def contrasts(self) -> Iterator[Line]:
-        for each in self._settings["contrasts"]:
-            for metric in (m for m in self._fits.spec.metrics if m.label == each["metric"]):
-                (a,), (b,) = (metrics.series_of(self._fits, metric, each[side]) for side in "ab")
+        for each in self._settings.contrasts:
+            for metric in (m for m in self._fits.spec.metrics if m.label == each.metric):
+                (a,), (b,) = (
+                    metrics.series_of(self._fits, metric, side) for side in (each.a, each.b)
+                )
                 yield from self._lines(
-                    [each["name"], each["a"], each["b"]],
+                    [each.name, each.a, each.b],
                     *analysis.on_common_records(a, b, self._resamples),
                 )

@@ -249,7 +249,7 @@ def _resolve(given: config.Config, resolver: Resolver) -> Spec | None:
         **base | heading.model_dump(),
         **records,
         stream="confirmation"
-        if confirmation and confirmation["stage"] == "confirmation"
+        if confirmation and confirmation.stage == "confirmation"
         else "records",
         methods=methods,
         levels=sorted({0.95, *(level for each in methods for level in each.settings["ci_levels"])}),
@@ -259,7 +259,7 @@ def _resolve(given: config.Config, resolver: Resolver) -> Spec | None:
         gates=list(gates.values()),
         training=training,
         confirmation=confirmation,
-        report=section["report"].model_dump(exclude={"leaderboards"}),
+        report=section["report"].filled(without="leaderboards"),
         inputs=resolver.inputs,
     )
     used = {

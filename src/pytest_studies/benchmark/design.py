@@ -103,7 +103,7 @@ class BenchmarkSheet:
         arrays = {
             "fits": np.array(lines, float).reshape(count, 2 + len(spec.methods) * width(spec))
         }
-        if spec.report["include_raw_exports"] or spec.confirmation:
+        if spec.report.include_raw_exports or spec.confirmation:
             values = (samples.numbers(record.data).ravel() for record in self._fits)
             arrays["values"] = np.concatenate([np.empty(0), *values])
         for step, method in enumerate(spec.methods) if spec.confirmation else ():

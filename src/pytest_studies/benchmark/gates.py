@@ -14,9 +14,9 @@ from scipy import special
 from pytest_studies.benchmark import metrics, scopes
 from pytest_studies.benchmark.aggregates import Aggregate, Resamples, percentiles
 from pytest_studies.benchmark.catalog import HIGHEST
+from pytest_studies.benchmark.config import Gate
 from pytest_studies.benchmark.fits import Fits
 from pytest_studies.benchmark.scopes import Target
-from pytest_studies.benchmark.spec import GateSpec
 from pytest_studies.judging import fills, intervals
 from pytest_studies.judging.arms import Arm, Completion
 from pytest_studies.judging.clauses import Clause, Finding, allowance, evaluate
@@ -30,9 +30,9 @@ DRAWS = 1999
 _VALUE = "value"
 
 
-def _limits(gate: GateSpec) -> tuple[float | None, float | None]:
-    reach = gate["within"]
-    return (gate["min"], gate["max"]) if reach is None else (-reach, reach)
+def _limits(gate: Gate) -> tuple[float | None, float | None]:
+    reach = gate.within
+    return (gate.min, gate.max) if reach is None else (-reach, reach)
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +147,7 @@ class GateVerdict:
 
     @property
     def too_many_missing(self) -> bool:
-        return self.missing > allowance(self.target.gate["max_missing"], self.attempted)
+        return self.missing > allowance(self.target.gate.max_missing, self.attempted)
 
     @property
     def verdict(self) -> str:
@@ -159,24 +159,24 @@ class GateVerdict:
 
     @property
     def as_expected(self) -> bool:
-        return self.verdict == self.target.gate["expect"]
+        return self.verdict == self.target.gate.expect
 
     @property
     def is_global(self) -> bool:
-        return self.target.gate["scope"] == "global" or len(self.target.places) > 1
+        return self.target.gate.scope == "global" or len(self.target.places) > 1
 
     def diagnosis(self) -> str:
         gate, finding = self.target.gate, self.finding
         lines = [
-            f"{self.name}: {self.verdict}, where {gate['expect']} is expected",
-            diagnosis.measured_text(finding, gate["confidence"]),
+            f"{self.name}: {self.verdict}, where {gate.expect} is expected",
+            diagnosis.measured_text(finding, gate.confidence),
             f"{self.missing:,} of {self.attempted:,} values are missing ({self.reason})"
             * bool(self.missing),
             diagnosis.loss_text(finding),
         ]
         if self.too_many_missing:
             lines.append(
-                f"That is more than max_missing = {gate['max_missing']:g} allows, so nothing "
+                f"That is more than max_missing = {gate.max_missing:g} allows, so nothing "
                 "can be decided."
             )
         elif needed := finding.bands.replicates_needed(self.measure):
@@ -186,24 +186,22 @@ class GateVerdict:
 
 def judge(fits: Fits) -> Iterator[GateVerdict]:
     spec = fits.spec
-    plain, resampled = (
-        Resamples(fits, n) for n in (0, max(DRAWS, spec.uncertainty["n_bootstrap"]))
-    )
+    plain, resampled = (Resamples(fits, n) for n in (0, max(DRAWS, spec.uncertainty.n_bootstrap)))
     groups = itertools.groupby(
         scopes.all_targets(spec).items(), lambda each: (each[1].gate, each[1].subject)
     )
     for (gate, subject), targets in groups:
-        metric = scopes.metric_named(spec, gate["metric"], gate["level"])
+        metric = scopes.metric_named(spec, gate.metric, gate.level)
         (series,) = metrics.series_of(fits, metric, subject)
         resamples = plain if metric.kind.aggregate in ("mean", "rate") else resampled
         aggregate, (low, high) = Aggregate(series, resamples), _limits(gate)
         region = between(-math.inf if low is None else low, math.inf if high is None else high)
-        context = Context(Margins(confidence_level=gate["confidence"]), spec.seed)
+        context = Context(Margins(confidence_level=gate.confidence), spec.seed)
         for name, target in targets:
             chosen = np.zeros_like(aggregate.listed)
             chosen[tuple(zip(*target.places, strict=True))] = True
             statistic = OverCells(aggregate, resamples, chosen)
-            arm, clause = statistic.arm(), Clause(gate["name"], statistic, region)
-            is_allowed = len(arm) and len(arm.lost) <= allowance(gate["max_missing"], arm.requested)
+            arm, clause = statistic.arm(), Clause(name, statistic, region)
+            is_allowed = len(arm) and len(arm.lost) <= allowance(gate.max_missing, arm.requested)
             finding = evaluate(clause, [arm], context, accounting=bool(is_allowed))
             yield GateVerdict(name, target, finding, arm.requested, len(arm.lost), series.reason)

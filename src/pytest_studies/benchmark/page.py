@@ -139,7 +139,7 @@ def _card(judged: GateVerdict) -> Card:
     low, high = judged.limits
     band = -math.inf if low is None else low, math.inf if high is None else high
     gauge = Gauge(
-        gate["metric"],
+        gate.metric,
         measure.value,
         measure.lower,
         measure.upper,
@@ -147,7 +147,7 @@ def _card(judged: GateVerdict) -> Card:
         str(judged.finding.bands.margin),
         judged.verdict,
     )
-    notes = ["It is expected to fail."] * (gate["expect"] == "fail")
+    notes = ["It is expected to fail."] * (gate.expect == "fail")
     notes += [
         f"{judged.missing:,} of {judged.attempted:,} values are missing: {judged.reason}."
     ] * bool(judged.missing)
@@ -216,7 +216,7 @@ def render(analysis: Analysis, manifest: Mapping[str, Any], pictures: Sequence[P
         headline += "There are no gates, so nothing was judged."
     boards = [block for name, grid in leaderboard_grids(analysis).items() for block in (name, grid)]
     stage = (
-        [f"This is the stage {spec.confirmation['stage']!r} of a frozen design."]
+        [f"This is the stage {spec.confirmation.stage!r} of a frozen design."]
         if spec.confirmation
         else []
     )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 from pytest_studies.benchmark import scopes
 from pytest_studies.benchmark.declaration import Benchmark
 from pytest_studies.benchmark.survey import Survey
@@ -18,20 +20,13 @@ def plan(benchmark: Benchmark) -> list[str]:
         raise StudyError(
             f"loading the components of {benchmark.path.name} ended their process: {error.cause}"
         ) from None
-    counts = dict.fromkeys(("clean", "contaminated", "corrected"), 0)
-    cells = with_intervals = 0
-    for cell in spec.cells:
-        for each in spec.conditions:
-            count = spec.records(cell, each)
-            counts[
-                "corrected"
-                if each.correction
-                else "contaminated"
-                if each.contamination
-                else "clean"
-            ] += count
-            cells = cells + bool(count)
-            with_intervals = with_intervals + min(count, cell.interval_replicates)
+    counts, cells, with_intervals = dict.fromkeys(("clean", "contaminated", "corrected"), 0), 0, 0
+    for cell, condition in itertools.product(spec.cells, spec.conditions):
+        count = spec.records(cell, condition)
+        spoiled = "contaminated" if condition.contamination else "clean"
+        counts["corrected" if condition.correction else spoiled] += count
+        cells += bool(count)
+        with_intervals += min(count, cell.interval_replicates)
     records = sum(counts.values())
     draws = sum(
         m.settings["n_bootstrap"] for m in spec.methods if m.settings["ci_method"] != "normal"

@@ -5,12 +5,15 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pytest_studies.benchmark.analysis import Analysis, MetricInterval, MetricRow
+from pytest_studies.benchmark.analysis import Analysis, MetricInterval
+from pytest_studies.benchmark.catalog import METRICS
+from pytest_studies.benchmark.spec import Metric
 from pytest_studies.report.figures import BLUE, Plot, colour, short
 
 if TYPE_CHECKING:
@@ -21,14 +24,17 @@ _MOST = 40
 Points = dict[str, dict[str, float]]
 
 
-def _points(
-    analysis: Analysis, wanted: Callable[[MetricRow], object], position: Callable[[int, int], str]
-) -> Points:
-    """The first wanted metric's cell values, averaged where cells share a position."""
-    rows = [row for row in analysis.rows if row.place and wanted(row) and math.isfinite(row.value)]
+def _points(analysis: Analysis, figure: _OfCells) -> Points:
+    """Its metric's cell values, averaged where cells share a position."""
+    spec = analysis.spec
+    rows = [row for row in analysis.rows if figure.wanted(row.metric) and math.isfinite(row.value)]
     found: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for row in (row for row in rows if row.metric == rows[0].metric and row.place):
-        found[row.subject][position(*row.place)].append(row.value)  # type: ignore[misc]
+    for row in rows:
+        if row.place and row.metric == rows[0].metric:
+            at = (
+                spec.condition_names[row.place[1]] if figure.by_operator else spec.place(*row.place)
+            )
+            found[row.subject][at].append(row.value)
     return {
         name: {at: float(np.mean(v)) for at, v in list(own.items())[:_MOST]}
         for name, own in list(found.items())[:_MOST]
@@ -87,47 +93,39 @@ def _intervals(intervals: list[MetricInterval], figure: Figure) -> None:
     panels[0].invert_yaxis()
 
 
+@dataclass(frozen=True)
+class _OfCells:
+    """A figure of the first metric that is `wanted`, against the cells or only their operators."""
+
+    draw: Callable[[Points, str, Figure], None]
+    label: str
+    wanted: Callable[[Metric], bool]
+    by_operator: bool = False
+
+
+_FIGURES = {
+    "degradation_curve": _OfCells(
+        _curves, "absolute drift", lambda m: m.kind is METRICS["estimate_drift"], by_operator=True
+    ),
+    "disagreement_heatmap": _OfCells(
+        _heatmap, "disagreement", lambda m: m.kind.scope == "estimators"
+    ),
+    "sensitivity_heatmap": _OfCells(
+        _heatmap, "sensitivity to variants", lambda m: m.kind.scope == "variants"
+    ),
+    "false_positive_lrd": _OfCells(
+        _curves, "false-positive rate", lambda m: "null_max" in m.options
+    ),
+}
+
+
 def plots(analysis: Analysis) -> Iterator[tuple[str, Plot]]:
-    spec = analysis.spec
-
-    def operator(_: int, v: int) -> str:
-        return spec.condition_names[v]
-
-    kinds = {
-        "degradation_curve": (
-            _curves,
-            "absolute drift",
-            operator,
-            lambda r: r.metric.name in ("estimate_drift", "absolute_estimate_drift"),
-        ),
-        "disagreement_heatmap": (
-            _heatmap,
-            "disagreement",
-            spec.place,
-            lambda r: r.metric.kind.scope == "estimators",
-        ),
-        "sensitivity_heatmap": (
-            _heatmap,
-            "sensitivity to variants",
-            spec.place,
-            lambda r: r.metric.kind.scope == "variants",
-        ),
-        "false_positive_lrd": (
-            _curves,
-            "false-positive rate",
-            spec.place,
-            lambda r: "null_max" in r.metric.options,
-        ),
-    }
-    for name in dict.fromkeys(spec.report["figure_set"]):
-        if name in kinds:
-            draw, label, position, wanted = kinds[name]
-            if points := _points(analysis, wanted, position):
-                yield name, Plot(name, label.capitalize(), partial(draw, points, label), (8, 4.5))
-        elif found := [each for each in analysis.intervals if each.place is None]:
-            yield (
-                name,
-                Plot(
-                    name, "Global values with their intervals", partial(_intervals, found), (8, 3.5)
-                ),
-            )
+    overall = [each for each in analysis.intervals if each.place is None]
+    for name in dict.fromkeys(analysis.spec.report.figure_set):
+        if own := _FIGURES.get(name):
+            if points := _points(analysis, own):
+                draw = partial(own.draw, points, own.label)
+                yield name, Plot(name, own.label.capitalize(), draw, (8, 4.5))
+        elif overall:
+            draw = partial(_intervals, overall)
+            yield name, Plot(name, "Global values with their intervals", draw, (8, 3.5))

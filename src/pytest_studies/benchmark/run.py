@@ -109,10 +109,10 @@ class BenchmarkWork:
     def conclude(self, store: Store) -> Outcome:
         documents: dict[str, Any] = {}
         if self._chunks:
-            documents["completion.json"] = self._chunks.completion(self._hashes)
+            documents[contract.COMPLETION] = self._chunks.completion(self._hashes)
         if self._trained:
             summaries = {label: summary for label, (_, summary) in self._trained.items()}
-            documents["ml_models/training_summary.json"] = summaries
+            documents[contract.TRAINING] = summaries
         fits, said = Fits(self.spec), list[Said]()
         for shard in store.read():
             fits.add(shard)

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from pytest_studies.benchmark.config import Gate
 from pytest_studies.benchmark.spec import (
     Contender,
-    GateSpec,
     Metric,
     Origin,
     Spec,
@@ -135,7 +135,7 @@ class Target:
     """One item of a gate: an estimator on one cell, or on several together."""
 
     name: str
-    gate: GateSpec
+    gate: Gate
     subject: str
     places: list[tuple[int, int]]
 
@@ -148,18 +148,18 @@ def _matches(stratum: dict[str, Any], where: dict[str, Any]) -> bool:
     )
 
 
-def gate_targets(spec: Spec, gate: GateSpec) -> Iterator[Target]:
-    metric = metric_named(spec, gate["metric"], gate["level"])
+def gate_targets(spec: Spec, gate: Gate) -> Iterator[Target]:
+    metric = metric_named(spec, gate.metric, gate.level)
     matched = [
         (g, v)
         for (g, cell), v in itertools.product(enumerate(spec.cells), partners(spec, metric))
         if spec.records(cell, spec.conditions[v])
         and (cell.interval_replicates or not metric.kind.interval)
-        and _matches(spec.stratum(cell, spec.conditions[v]), gate["where"])
+        and _matches(spec.stratum(cell, spec.conditions[v]), gate.where)
     ]
     for subject, members in subjects(spec, metric).items():
-        if gate["estimators"] is not None and not {subject, subject.partition("::")[0]} & set(
-            gate["estimators"]
+        if gate.estimators is not None and not {subject, subject.partition("::")[0]} & set(
+            gate.estimators
         ):
             continue
         places = matched
@@ -169,8 +169,8 @@ def gate_targets(spec: Spec, gate: GateSpec) -> Iterator[Target]:
                 for at in matched
                 if _is_scored(spec, metric, spec.cells[at[0]], spec.methods[members[0]])
             ]
-        prefix = f"{gate['name']}-{subject}"
-        if gate["scope"] == "cell" and metric.kind.aggregate != "class":
+        prefix = f"{gate.name}-{subject}"
+        if gate.scope == "cell" and metric.kind.aggregate != "class":
             yield from (Target(f"{prefix}-{spec.place(*at)}", gate, subject, [at]) for at in places)
         elif places:
             yield Target(f"{prefix}-global", gate, subject, places)

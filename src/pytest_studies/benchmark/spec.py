@@ -6,12 +6,13 @@ import dataclasses
 import itertools
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict
 
 from pytest_studies.benchmark.catalog import METRICS, Kind
+from pytest_studies.benchmark.config import Confirmation, Contrast, Gate, Report, Uncertainty
 from pytest_studies.components import Estimand
 from pytest_studies.evidence.manifest import digest_of
 
@@ -60,21 +61,6 @@ class Ranking(TypedDict):
     name: str
     weights: dict[str, float]
     tie_break: str | None
-
-
-class GateSpec(TypedDict):
-    name: str
-    metric: str
-    min: float | None
-    max: float | None
-    within: float | None
-    estimators: list[str] | None
-    where: dict[str, Any]
-    level: float
-    scope: str
-    confidence: float
-    expect: str
-    max_missing: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -231,29 +217,42 @@ class Spec:
     estimands: dict[str, Estimand] = field(default_factory=dict)
     metrics: list[Metric] = field(default_factory=list)
     leaderboards: list[Ranking] = field(default_factory=list)
-    uncertainty: dict[str, Any] = field(default_factory=dict)
-    gates: list[GateSpec] = field(default_factory=list)
+    uncertainty: Uncertainty = field(default_factory=Uncertainty.model_construct)
+    gates: list[Gate] = field(default_factory=list)
     training: dict[str, Any] | None = None
-    confirmation: dict[str, Any] | None = None
-    report: dict[str, Any] = field(default_factory=dict)
+    confirmation: Confirmation | None = None
+    report: Report = field(default_factory=Report.model_construct)
     #: The hash of each data file and saved model.
     inputs: dict[str, str] = field(default_factory=dict)
 
     def plain(self) -> dict[str, Any]:
-        return cast("dict[str, Any]", json.loads(json.dumps(dataclasses.asdict(self))))
+        # A training spec sets no key of its sections, and has none of them here.
+        text = json.dumps(
+            dataclasses.asdict(self), default=lambda each: each.model_dump(exclude_unset=True)
+        )
+        return dict(json.loads(text))
 
     @classmethod
     def of(cls, plain: Mapping[str, Any]) -> Spec:
-        kinds = {
+        kinds: dict[str, Callable[..., Any]] = {
             "cells": Origin,
             "contaminations": Operator,
             "corrections": Operator,
             "methods": Contender,
             "metrics": Metric,
+            "gates": Gate.model_construct,
         }
         parts = {name: [kind(**each) for each in plain[name]] for name, kind in kinds.items()}
         estimands = {name: Estimand(**each) for name, each in plain["estimands"].items()}
-        return cls(**{**plain, **parts, "estimands": estimands})
+        if frozen := plain["confirmation"]:
+            contrasts = [Contrast.model_construct(**each) for each in frozen["contrasts"]]
+            frozen = Confirmation.model_construct(**frozen | {"contrasts": contrasts})
+        sections = {
+            "uncertainty": Uncertainty.model_construct(**plain["uncertainty"]),
+            "report": Report.model_construct(**plain["report"]),
+            "confirmation": frozen,
+        }
+        return cls(**{**plain, **parts, **sections, "estimands": estimands})
 
     @cached_property
     def sha256(self) -> str:

@@ -150,15 +150,16 @@ class Survey:
 def require_frozen(survey: Survey) -> None:
     """A confirmation starts only under the hashes that were written down before it."""
     settings = survey.spec.confirmation
-    if settings and settings["stage"] == "confirmation":
+    if settings and settings.stage == "confirmation":
         now = {
             "design_sha256": survey.benchmark.spec.sha256,
             "runtime_sha256": survey.runtime_sha256,
         }
         for key, value in now.items():
-            if (settings[key] or key == "design_sha256") and (settings[key] or "").lower() != value:
+            written = getattr(settings, key) or ""
+            if (written or key == "design_sha256") and written.lower() != value:
                 raise StudyError(
-                    f"confirmation.{key} is {settings[key] or 'not set'}, but the hash is "
+                    f"confirmation.{key} is {written or 'not set'}, but the hash is "
                     f"now {value}. "
                     "A confirmation runs only as it was frozen: see pytest-studies plan"
                 )

@@ -7,7 +7,7 @@ import pickle
 import uuid
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from threadpoolctl import threadpool_limits
 
@@ -21,7 +21,7 @@ from pytest_studies.runtime.beacon import IDLE, Beacon
 from pytest_studies.runtime.messages import Messages
 from pytest_studies.runtime.process import Executor, Interrupted, TimedOut
 
-P = ParamSpec("P")
+Ts = TypeVarTuple("Ts")
 T = TypeVar("T")
 #: In a fit process: each design that it has loaded, with its versions.
 _loaded: dict[str, tuple[Design, dict[str, Any]]] = {}
@@ -59,14 +59,12 @@ class Remote:
     def _parcel(self) -> bytes:
         return pickle.dumps(self.design.parcel())
 
-    def call(
-        self, function: Callable[Concatenate[Any, Beacon, P], T], *arguments: P.args, **_: P.kwargs
-    ) -> T:
+    def call(self, function: Callable[[Any, Beacon, *Ts], T], *arguments: *Ts) -> T:
         """`function(design, beacon, *arguments)`, where users' code may run."""
         if self.executor is None:
             with as_in_a_fit_process(self.design):
                 self.versions = self.versions or self.design.load()
-                return function(self.design, Beacon(), *arguments, **_)
+                return function(self.design, Beacon(), *arguments)
         # A design can be large, so it is sent only to a process that asks for it.
         for parcel in (None, self._parcel):
             message = self._token, parcel, function, arguments

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import reprlib
 from collections.abc import Iterable
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import pydantic
 
@@ -54,6 +54,11 @@ class Schema(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(defer_build=True, protected_namespaces=())
     #: Whether any unknown key is an error, rather than only a near miss of a known one.
     strict_keys: ClassVar[bool] = True
+
+    def filled(self, *, without: str = "", **changes: Any) -> Self:
+        """A copy with these values, in which every key but one counts as set."""
+        values = {name: value for name, value in self if name != without}
+        return self.model_construct(**values | changes)
 
     @classmethod
     def known_keys(cls, given: dict[str, Any]) -> Iterable[str]:

@@ -111,11 +111,17 @@ def replay_probe(published: Published, executor: Executor, budget: float) -> str
         return probe.probe(remote, published.answers, budget).note
 
 
+def _stream(recorded: manifest.Manifest, place: str) -> tuple[int, str | None]:
+    """What seeds a place's samples. A cell's name does not."""
+    design = recorded["design"]
+    return design["seed"], place if place in design["scenarios"] else None
+
+
 class Datasets:
     """The samples behind the evidence of several studies."""
 
     def __init__(self, studies: Iterable[Study]) -> None:
-        self._by_size: dict[tuple[Any, ...], list[tuple[str, str, laws.Fingerprint]]] = defaultdict(
+        self._alike: dict[tuple[Any, ...], list[tuple[str, str, laws.Fingerprint]]] = defaultdict(
             list[Any]
         )
         for study in studies:
@@ -123,15 +129,13 @@ class Datasets:
             with contextlib.suppress(StudyError):
                 recorded = manifest.read(study.evidence, "study")
                 for name, law in recorded["laws"].items():
-                    self._by_size[recorded["design"]["seed"], law[0]].append(
-                        (study.slug, name, law)
-                    )
+                    self._alike[_stream(recorded, name), law[0]].append((study.slug, name, law))
 
     def check(self, published: Published) -> None:
         """No other study has drawn the same samples."""
-        study, seed = published.study, published.manifest["design"]["seed"]
+        study = published.study
         for name, law in published.manifest["laws"].items():
-            for slug, place, other in self._by_size[seed, law[0]]:
+            for slug, place, other in self._alike[_stream(published.manifest, name), law[0]]:
                 if slug != study.slug and law[0] and laws.same(law, other):
                     raise StudyError(
                         f"{name!r} has the same datasets as {place!r} of the study "

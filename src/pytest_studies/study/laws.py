@@ -18,10 +18,12 @@ from pytest_studies.study.tasks import StudyTask
 Fingerprint = list[float]
 
 
-def _samples_read(task: StudyTask) -> int:
-    """A grid has many laws to read before its first fit, and neighbours that change together."""
-    values = 100 if task.scenario.factors and not task.cells else 5000
-    return min(max(values // max(task.n, 1), 2), 16)
+def _samples_read(task: StudyTask, values_in_one: float) -> int:
+    """A grid has many laws to read before its first fit, so it reads only about 100 values."""
+    is_gridded = task.scenario.factors and not task.cells
+    return min(
+        max(int(100 // max(values_in_one, 1)) if is_gridded else 5000 // max(task.n, 1), 2), 16
+    )
 
 
 def fingerprint(samples: Sequence[Any]) -> Fingerprint:
@@ -56,9 +58,9 @@ def _of_task(design: StudyDesign, task: StudyTask) -> Fingerprint:
         except (Exception, SystemExit) as error:
             raise fitting.stopped(design, task, replicate, None, fitting.details(error)) from None
 
-    if not same(fingerprint([drawn(0)]), fingerprint([drawn(0)])):
+    if not same(first := fingerprint([drawn(0)]), fingerprint([drawn(0)])):
         raise StudyError(
             f"the draw of {task.name!r} gave two different samples for one seed. It must take all "
             "its randomness from its `rng` argument"
         )
-    return fingerprint(list(map(drawn, range(_samples_read(task)))))
+    return fingerprint(list(map(drawn, range(_samples_read(task, first[0])))))

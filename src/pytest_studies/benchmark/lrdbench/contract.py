@@ -16,6 +16,7 @@ from pytest_studies.evidence.ownership import Layout
 
 VERSION = "1.1.0"
 PAGE, SOURCE = "html/report.html", "manifest/benchmark_manifest.yaml"
+COMPLETION, TRAINING = "completion.json", "ml_models/training_summary.json"
 INDEXES = ("raw/artefacts.csv", "artefacts/artefact_index.csv")
 LATEX = (
     "metrics_summary",
@@ -75,7 +76,7 @@ COLUMNS = {
 LAYOUT = Layout(
     "benchmark",
     (
-        *(*COLUMNS, PAGE, SOURCE, "run_summary.json", "completion.json"),
+        *(*COLUMNS, PAGE, SOURCE, "run_summary.json", COMPLETION),
         *("manifest/environment.json", "latex/*.tex", "figures/*.png", "ml_models/*"),
     ),
     unhashed=("raw/values/*.npy",),
@@ -87,17 +88,17 @@ def required(spec: Spec) -> list[str]:
     conditional = {
         "tables/stress_metrics.csv": spec.mode == "stress_test",
         "raw/truths.csv": not spec.observational,
-        "ml_models/training_summary.json": any(each.trained for each in spec.methods),
+        TRAINING: any(each.trained for each in spec.methods),
         **dict.fromkeys(
             (
                 "tables/exclusions.csv",
                 "tables/domains.csv",
                 "tables/contrasts.csv",
-                "completion.json",
+                COMPLETION,
             ),
             spec.confirmation is not None,
         ),
-        **dict.fromkeys((f"latex/{name}.tex" for name in LATEX), "latex" in spec.report["formats"]),
+        **dict.fromkeys((f"latex/{name}.tex" for name in LATEX), "latex" in spec.report.formats),
     }
     always = [*COLUMNS, "run_summary.json", SOURCE, "manifest/environment.json", PAGE]
     return [name for name in dict.fromkeys([*always, *conditional]) if conditional.get(name, True)]

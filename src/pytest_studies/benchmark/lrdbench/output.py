@@ -58,7 +58,7 @@ def write_inputs(
     for method in (each for each in spec.methods if each.trained):
         (folder / "ml_models").mkdir(exist_ok=True)
         contract.model_file(folder, method).write_bytes(models[method.label])
-    if spec.report["include_raw_exports"]:
+    if spec.report.include_raw_exports:
         (folder / "raw" / "values").mkdir(parents=True)
         for at, values in itertools.chain.from_iterable(map(values_of, shards)):
             np.save(folder / raw_tables.values_path(fits.ids[at]), values)
@@ -114,7 +114,7 @@ def write(
     contract.write(folder, name, contract.COLUMNS[name], [list(summary.values())])
     for name, table in MetricTables(analysis).tables():
         contract.write(folder, name, *table)
-    write_for_readers(folder, analysis, fields, latex="latex" in spec.report["formats"])
+    write_for_readers(folder, analysis, fields, latex="latex" in spec.report.formats)
     hashes = manifest.digests((path for path in folder.rglob("*") if path.is_file()), folder)
     now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
     index = [

@@ -52,7 +52,7 @@ def record_lines(fits: Fits, observed: Sequence[Observed]) -> Iterator[Line]:
         from_file = cell.series and cell.series["path"]
         yield [
             *(record_id, kind, name, int(fits.lengths[p, v])),
-            values_path(record_id) if spec.report["include_raw_exports"] else None,
+            values_path(record_id) if spec.report.include_raw_exports else None,
             *(estimand and cell.name, estimand, truth),
             spec.inputs[from_file] if from_file else fits.digests[p, v].decode(),
             cell.series and cell.series["sampling_rate"],
