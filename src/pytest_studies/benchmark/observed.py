@@ -85,7 +85,7 @@ def _columns(
     except ValueError as error:
         raise StudyError(
             f"{series['path']} has a value or a time that cannot be read: "
-            f"{str(error).splitlines()[0]}"
+            f"{str(error).splitlines()[0].partition('. ')[0]}"
         ) from None
     return values, None if times is None else times.to_numpy()
 
