@@ -124,6 +124,8 @@ def kill():
             ) as run:
                 time.sleep(moment)
                 os.kill(run.pid, signal.SIGKILL)
+            # Its fit process outlives it by a moment.
+            time.sleep(0.5)
             home = folder / ".studies-cache" / "slow"
             (key,) = os.listdir(home / "checkpoints")
             kept = sum(span.size for each in Checkpoints(home, key).read() for span in each.spans)

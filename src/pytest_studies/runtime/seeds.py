@@ -6,7 +6,7 @@ import contextlib
 import hashlib
 import json
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -15,7 +15,16 @@ _encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 
 def seed(study_seed: int, *labels: str | int) -> int:
     """The 128-bit BLAKE2b digest of the compact JSON array `[study_seed, *labels]`."""
-    text = _encode([study_seed, *labels])
+    return _digest(_encode([study_seed, *labels]))
+
+
+def numbered(study_seed: int, *labels: str | int) -> Callable[[int], int]:
+    """`seed` as a function of one more label, a number. The others are written out only once."""
+    start = _encode([study_seed, *labels]).removesuffix("]")
+    return lambda number: _digest(f"{start},{number}]")
+
+
+def _digest(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=16).digest(), "big")
 
 

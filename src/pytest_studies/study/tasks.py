@@ -40,10 +40,11 @@ class StudyTask(Task):
     def places(self) -> list[str]:
         return ["/".join(key) for key in self.cells] or [self.name]
 
-    @property
-    def labels(self) -> tuple[str | int, ...]:
-        """The seed labels of a sample, less its replicate."""
-        return ("property", self.n) if self.cells else ("replicate", self.name)
+    @cached_property
+    def _seeds(self) -> tuple[Callable[[int], int], Callable[[int], int]]:
+        """By replicate: the seed of its sample, and that of the fits to it."""
+        labels = ("property", self.n) if self.cells else ("replicate", self.name)
+        return seeds.numbered(self.seed, *labels), seeds.numbered(self.seed, "fit", *labels)
 
     @cached_property
     def estimands(self) -> list[str]:
@@ -57,13 +58,12 @@ class StudyTask(Task):
 
     def data(self, replicate: int) -> Any:
         """A replicate's sample. A law that uses the global generators is reproducible too."""
-        seed = seeds.seed(self.seed, *self.labels, replicate)
+        seed = self._seeds[0](replicate)
         seeds.seed_globals(seed)
         return self.scenario.draw(np.random.default_rng(seed), self.n)
 
     def draw(self, replicate: int) -> Sequence[Sample]:
-        seed = seeds.seed(self.seed, "fit", *self.labels, replicate)
-        return [Sample(self, replicate, self.data(replicate), seed)]
+        return [Sample(self, replicate, self.data(replicate), self._seeds[1](replicate))]
 
 
 class StudyMethod(Method):
