@@ -65,7 +65,7 @@ def long_memory():
 
     from pytest_studies.lrd import generators
 
-    for name, seconds, factor in (("baseline_bootstrap", 5, 10), ("baseline", 2.5, None)):
+    for name, seconds, factor in (("baseline_bootstrap", 5, 10), ("baseline", 2.5, 10)):
         with project() as folder:
             manifest = shutil.copy(MANIFESTS / f"{name}.yaml", folder)
             ours = cost(*PYTEST, manifest, cwd=folder, repeats=3)
@@ -79,8 +79,8 @@ def long_memory():
         yield row(
             "lrdbench's CPU time over that",
             f"{ratio:.1f}",
-            f"at least {factor}" if factor else "",
-            factor and ratio >= factor,
+            f"at least {factor}",
+            ratio >= factor,
         )
     rng = np.random.default_rng(0)
     first = 1000 * timeit.timeit(lambda: generators.fgn(rng, 8192, 0.7), number=1)
