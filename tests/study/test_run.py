@@ -318,9 +318,7 @@ def test_a_worker_that_would_miss_a_change_to_a_module_is_refused(project):
 
 
 def test_functions_of_a_notebook_reach_workers_and_the_result_shows_itself(project):
-    import nbclient
-    import nbformat
-
+    nbclient, nbformat = map(pytest.importorskip, ("nbclient", "nbformat"))
     source = HELPER.replace("\n    ", "\n") + SCRIPT.replace("\n    ", "\n").split("argv[1])")[1]
     source = "from pytest_studies import *\n" + source.replace("helper.", "").replace("print(", "(")
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
