@@ -20,7 +20,7 @@ from pytest_studies.benchmark.survey import Survey
 from pytest_studies.engine.store import Shard
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.evidence import manifest, probe
-from pytest_studies.runtime.process import Executor, FitProcess, Interrupted
+from pytest_studies.runtime.process import Executor, FitProcess
 
 
 def rerun(benchmark: Benchmark) -> contextlib.AbstractContextManager[None]:
@@ -74,10 +74,8 @@ def _probe(
 ) -> probe.Probed:
     spec = stored.spec
     kept = [each for each in spec.methods if with_r or not each.r]
-    try:
+    with probe.in_its_process():
         survey = Survey(benchmark, dataclasses.replace(spec, methods=kept, training=None), executor)
-    except Interrupted as error:
-        raise StudyError(f"the replay probe's process ended: {error.cause}") from None
     models = {
         m.label: contract.model_file(stored.folder, m).read_bytes() for m in kept if m.trained
     }

@@ -34,7 +34,7 @@ def difference(
         return f"there are {len(fresh.rows)} rows where there were {len(stored.rows)}"
     if not len(stored.rows):
         return None
-    first, second = _in_order(stored.rows), _in_order(fresh.rows)
+    first, second = rows.sorting(stored.rows, KEY), rows.sorting(fresh.rows, KEY)
     for name in KEY:
         if (stored.rows[name].to_numpy()[first] != fresh.rows[name].to_numpy()[second]).any():
             return "the rows have other names"
@@ -58,10 +58,6 @@ def _lost(answers: Answers) -> dict[tuple[str, str, str, int], str]:
         for each in answers.failures
         for place in each.places
     }
-
-
-def _in_order(frame: pd.DataFrame) -> np.ndarray:
-    return np.lexsort([pd.factorize(frame[name], sort=True)[0] for name in KEY[::-1]])
 
 
 def _close(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -46,6 +47,15 @@ class Probed:
                 "save time"
             )
         return None
+
+
+@contextlib.contextmanager
+def in_its_process() -> Iterator[None]:
+    """Give the end of the probe's fit process as an ordinary error."""
+    try:
+        yield
+    except Interrupted as error:
+        raise StudyError(f"the replay probe's process ended: {error.cause}") from None
 
 
 def _picks(design: Design, stored: Answers, *, with_r: bool) -> Iterator[list[Span]]:
@@ -97,7 +107,7 @@ def probe(
     shards, spent = list[Shard](), 0.0
     firsts = [own[0] for own in picks]
     further = [span for turn in range(1, 5) for own in picks for span in own[turn : turn + 1]]
-    try:
+    with in_its_process():
         for todo, limit in ((firsts, budget), (further, budget * _FURTHER)):
             while todo and (spent <= limit or not shards):
                 began, seconds = time.monotonic(), limit - spent if shards else 0
@@ -106,8 +116,6 @@ def probe(
                 # The first fit pays for imports, which say nothing of how slow the method is.
                 if shards[1:] or time.monotonic() - began > budget / 4:
                     spent += shards[-1].seconds
-    except Interrupted as error:
-        raise StudyError(f"the replay probe's process ended: {error.cause}") from None
     done = [span for shard in shards for span in shard.spans]
     before, after = design.split(stored, done)[0], design.answers(shards, done)
     moved = compare.difference(before, after, compare.PROBE_TOLERANCE, stored)

@@ -268,8 +268,13 @@ def _published(frame: pd.DataFrame) -> list[str]:
     return COLUMNS + sorted(others, key=lambda name: (name != "df", str(name)))
 
 
+def sorting(frame: pd.DataFrame, key: Sequence[str]) -> np.ndarray:
+    """The positions that would sort a table by these columns, without a copy of it."""
+    return np.lexsort([pd.factorize(frame[name], sort=True)[0] for name in key[::-1]])
+
+
 def in_order(frame: pd.DataFrame) -> pd.DataFrame:
     """Checked rows from several sources, in the order and with the types of one table."""
     frame = frame.reindex(columns=_published(frame)).astype({"covered": "Int8", "n": "Int64"})
-    order = np.lexsort([pd.factorize(frame[name], sort=True)[0] for name in _ORDER[::-1]])
+    order = sorting(frame, _ORDER)
     return (frame if (np.diff(order) > 0).all() else frame.iloc[order]).reset_index(drop=True)

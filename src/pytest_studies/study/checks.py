@@ -14,7 +14,7 @@ from pytest_studies.engine.remote import Remote
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.evidence import csvfile, manifest, probe
 from pytest_studies.judging import primary, properties
-from pytest_studies.runtime.process import Executor, Interrupted
+from pytest_studies.runtime.process import Executor
 from pytest_studies.study import closing, description, history, laws, regeneration, tables
 from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.model import Study
@@ -101,10 +101,8 @@ def replay_probe(published: Published, executor: Executor, budget: float) -> str
     declaration(published)
     with _rerun(published.study):
         remote = Remote(StudyDesign(published.study, with_r=False), executor)
-        try:
+        with probe.in_its_process():
             found = remote.call(laws.survey)
-        except Interrupted as error:
-            raise StudyError(f"the replay probe's process ended: {error.cause}") from None
         for name, recorded in published.manifest["laws"].items():
             if not laws.same(recorded, found.get(name, recorded)):
                 raise StudyError(f"the law of {name!r} no longer draws the published samples")
@@ -122,7 +120,7 @@ class Datasets:
 
     def __init__(self, studies: Iterable[Study]) -> None:
         self._alike: dict[tuple[Any, ...], list[tuple[str, str, laws.Fingerprint]]] = defaultdict(
-            list[Any]
+            list
         )
         for study in studies:
             # Evidence that cannot be read is reported by its own study.

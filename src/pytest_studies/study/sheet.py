@@ -160,13 +160,13 @@ def answers(
     """The checked rows of these spans. `scales` are the lead's, where it was not fitted."""
     raw, failures = _gather(study, shards, spans)
     positions = raw.groupby(_TASK).indices
-    parts = [Answers(failures=failures)]
+    parts, terms = [Answers(failures=failures)], study.terms()
     for task in study.tasks.values():
         if task.cells and task.number in positions:
             frame = _of_cells(study, task, raw.iloc[positions.pop(task.number)])
-            frame, invalid = property_rows.complete(frame, study.terms())
+            frame, invalid = property_rows.complete(frame, terms)
             parts.append(Answers(tables.from_properties(frame, study.record.lead), invalid))
-    terms, tasks = study.terms(), sorted(study.tasks.values(), key=lambda task: task.name)
+    tasks = sorted(study.tasks.values(), key=lambda task: task.name)
     names = _Names(study, scales)
     for piece in _pieces(positions[task.number] for task in tasks if task.number in positions):
         parts.append(Answers(*rows.complete(names.of(raw.iloc[piece]), terms)))
