@@ -14,6 +14,7 @@ from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.spans import Span
 from pytest_studies.engine.store import Checkpoints
 from pytest_studies.engine.table import KEY, Answers
+from pytest_studies.evidence import probe
 from pytest_studies.judging.failures import Failure
 
 
@@ -120,3 +121,20 @@ def test_answers_are_compared_by_key_in_any_order():
     )
     failing = answers(*ROWS[1:], lost=[(("a",), 0)])
     assert "replicate 0 of 'a' fails now: why" in compare.difference(answers(*ROWS), failing, 1)
+
+
+def test_an_interval_at_any_level_is_compared_in_standard_errors():
+    def with_end(end):
+        return Answers(answers(*ROWS).rows.assign(**{"ci_lower at 0.9": end}))
+
+    assert "ci_lower at 0.9 was" in compare.difference(with_end(1e6), with_end(1e6 + 0.01), 1e-4)
+
+
+def test_the_probe_picks_the_extremes_of_what_it_refits():
+    design, in_r = Toy(), Halve()
+    in_r.name, in_r.in_r = "r", True
+    design.tasks[0].methods = [design.method, in_r]
+    errors = {"halve": [0, 1, 0, 0, -1], "r": [0, 0, 9, -9, 0]}
+    rows = [(name, "a", "e", *each, 1) for name in errors for each in enumerate(errors[name])]
+    (picks,) = probe._picks(design, Answers(answers(*rows).rows.assign(truth=0)), with_r=False)
+    assert [(each.start, each.methods) for each in picks] == [(at, ("halve",)) for at in (0, 1, 4)]

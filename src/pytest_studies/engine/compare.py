@@ -63,6 +63,8 @@ def _lost(answers: Answers) -> dict[tuple[str, str, str, int], str]:
 def _close(
     name: str, old: np.ndarray, new: np.ndarray, codes: np.ndarray, unit: np.ndarray, share: float
 ) -> np.ndarray:
+    # A benchmark has the ends of an interval at each level, such as "ci_lower at 0.9".
+    name = name.partition(" at ")[0]
     with np.errstate(all="ignore"):
         # Any other column may be in the data's units, or have none.
         gap, scale = abs(new - old), np.maximum(abs(old), np.minimum(unit, 1))

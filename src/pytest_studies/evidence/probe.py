@@ -71,8 +71,12 @@ def _picks(design: Design, stored: Answers, *, with_r: bool) -> Iterator[list[Sp
         ids, names = frame["replicate"].to_numpy(), frame["implementation"].to_numpy()
         error = (frame["estimate"] - frame["truth"].fillna(0)).to_numpy()
         tasks = frame["scenario"].map(task_of).to_numpy(int)
+        in_r = {each.name for task in design.tasks for each in task.methods if each.in_r}
+        is_refitted = ~frame["implementation"].isin(() if with_r else in_r).to_numpy()
         for number, at in frame.groupby(tasks).indices.items():
-            own, errors = ids[at], error[at]
+            # The extremes of a method that is not refitted would show nothing.
+            read = at[is_refitted[at]] if is_refitted[at].any() else at
+            own, errors = ids[read], error[read]
             wanted[number] = [own.min(), own[errors.argmax()], own[errors.argmin()], own.max()]
             present[number].update(names[at])
     for task in design.tasks:
