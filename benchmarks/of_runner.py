@@ -114,7 +114,8 @@ def handing_to_r():
 
 
 def kill():
-    from pytest_studies.engine.store import Checkpoints
+    from pytest_studies.engine import shards
+    from pytest_studies.engine.store import Cache
 
     lost = []
     for moment in (3.0, 3.2, 3.4, 3.6, 3.8):
@@ -127,8 +128,8 @@ def kill():
             # Its fit process outlives it by a moment.
             time.sleep(0.5)
             home = folder / ".studies-cache" / "slow"
-            (key,) = os.listdir(home / "checkpoints")
-            kept = sum(span.size for each in Checkpoints(home, key).read() for span in each.spans)
+            entries = (entry for log in Cache(home).logs() for entry in shards.entries(log))
+            kept = sum(stop - start for entry in entries for _, start, stop, _ in entry.held)
             lost.append(0.02 * ((folder / "finished").stat().st_size - kept))
     yield row(
         "Finished work lost to a kill, worst of 5",

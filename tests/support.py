@@ -16,6 +16,8 @@ import pandas as pd
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "tests" / "data"
+#: The fits with which a run checks that a method repeats itself, and that stored answers hold.
+REPEATED, CHECKED = 6, 44
 MEAN_R = """
 fit <- function(data, ...) {
   data.frame(estimand = "mean", estimate = mean(data), std_error = sd(data) / sqrt(length(data)))
@@ -202,13 +204,14 @@ class Project:
 def reseal(folder):
     """Give edited evidence matching hashes, as someone covering their tracks would."""
     from pytest_studies.evidence import manifest
+    from pytest_studies.runtime import hashing
 
     recorded = json.loads((folder / manifest.NAME).read_text())
     for index in folder.glob("*/artefact*.csv"):
         table = pd.read_csv(index)
-        table["hash"] = [manifest.digest(folder / name) for name in table["path"]]
+        table["hash"] = [hashing.digest(folder / name) for name in table["path"]]
         table.to_csv(index, index=False)
-    recorded["sha256"] = {name: manifest.digest(folder / name) for name in recorded["sha256"]}
+    recorded["sha256"] = {name: hashing.digest(folder / name) for name in recorded["sha256"]}
     del recorded["seal"]
     manifest.write(folder, manifest.sealed(recorded["kind"], recorded))
 

@@ -13,6 +13,10 @@ class StudyError(ValueError):
     """A declaration, a table or a run is wrong. The message is for the user, and is complete."""
 
 
+class Skipped(Exception):
+    """A check found nothing wrong, but could not try everything."""
+
+
 def nearest(word: object, known: Iterable[str]) -> str:
     """Suggest the known word nearest to `word`, or else list the known ones."""
     known = list(known)

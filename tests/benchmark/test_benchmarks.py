@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from support import DATA, reseal
+from support import CHECKED, DATA, REPEATED, reseal
 
 PARTS = """
 import os, time
@@ -251,9 +251,9 @@ def test_the_cache_and_the_seeds(project):
         return len((project / "calls").read_text()), estimates(project).loc["mean", "point"]
 
     count, first = calls()
-    assert count == 40
+    assert count == 40 + REPEATED
     count, grown = calls(source=grid(45, spread=[1.0, 3]))
-    assert count == 50
+    assert 50 < count <= 50 + CHECKED
     pd.testing.assert_series_equal(grown[first.index], first)
     project.edit("parts.py", "x.mean() + shift", "x.mean() + shift + 1")
     assert calls()[1].to_numpy() == pytest.approx(first.to_numpy() + 1)

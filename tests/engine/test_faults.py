@@ -2,11 +2,12 @@
 
 import os
 import resource
+import shutil
 import signal
 
 import psutil
 import pytest
-from support import MEAN_R, wait_for
+from support import CHECKED, MEAN_R, wait_for
 
 from pytest_studies.runtime.process import FitProcess
 
@@ -59,7 +60,7 @@ def test_an_interrupted_run_leaves_no_orphan_and_goes_on_from_its_shards(
     assert process.returncode != 0
     assert not (project / "evidence").exists()
     before = fits(project)
-    assert "came from checkpoints" in project.run().green().output
+    assert "from the cache" in project.run().green().output
     assert fits(project) - before < 900
     assert (project / ROWS).read_bytes() == (undisturbed / ROWS).read_bytes()
 
@@ -142,19 +143,20 @@ def test_a_larger_run_with_other_margins_reuses_the_finished_replicates(project,
         COUNTED + "\n    MORE = 1300", replicates="MORE", margins="Margins(standardized_bias=0.2)"
     )
     project.run("--study-out=larger").green()
-    assert fits(project) - fits(undisturbed) <= 103
+    assert fits(project) - fits(undisturbed) == 100 + CHECKED
 
 
-def test_a_checkpoint_that_a_data_file_made_stale_is_not_reused(project, undisturbed):
+def test_an_answer_that_a_data_file_made_stale_is_not_reused(project, undisturbed):
     project.copy_from(undisturbed).write("shift", "0.1").run().red("bias: fail")
 
 
-def test_a_damaged_checkpoint_is_fitted_again(project, undisturbed):
-    (log,) = project.copy_from(undisturbed).path.glob(".studies-cache/mean/checkpoints/*/*")
+def test_a_damaged_cache_is_fitted_again(project, undisturbed):
+    (log,) = project.copy_from(undisturbed).path.glob(".studies-cache/mean/answers/*.shards")
+    shutil.rmtree(project / "evidence")
     content = bytearray(log.read_bytes())
     content[len(content) // 2] ^= 1
     log.write_bytes(content)
-    project.run("--study-out=again").green()
+    assert "Fitted" in project.run("--study-out=again").green().output
     assert (project / "again/mean/replicates.csv.gz").read_bytes() == (
         undisturbed / ROWS
     ).read_bytes()

@@ -12,14 +12,13 @@ from pytest_studies.engine.design import Design, Lost, Method, Sample, Task
 from pytest_studies.engine.fitting import Request
 from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.spans import Span
-from pytest_studies.engine.store import Checkpoints
 from pytest_studies.engine.table import KEY, Answers
 from pytest_studies.evidence import probe
 from pytest_studies.judging.failures import Failure
 
 
 class Halve(Method):
-    name = "halve"
+    name, ingredients = "halve", None
 
     def __init__(self):
         self.calls = []
@@ -36,6 +35,8 @@ class Halve(Method):
 
 @dataclass(eq=False)
 class Counting(Task):
+    ingredients = None
+
     def draw(self, replicate):
         return [Sample(self, replicate, 100 * self.number + replicate, seed=0, size=1)]
 
@@ -48,7 +49,7 @@ class Toy(Design):
         self.tasks = [Counting(name, at, 3, [self.method]) for at, name in enumerate("ab")]
         self.tasks[0].replicates = 5
 
-    parcel = answers = None
+    parcel = answers = adopted = None
 
     def load(self):
         return {}
@@ -82,11 +83,10 @@ def test_batches_cross_tasks_and_one_that_raises_is_fitted_singly():
     assert shard.spans == design.spans()
 
 
-def test_a_shard_ends_with_its_time_and_says_how_far_it_got(tmp_path):
+def test_a_shard_ends_with_its_time_and_says_how_far_it_got():
     design = Toy()
     shard = Remote(design, None).fit(Request(design.spans(), seconds=0))
-    Checkpoints(tmp_path, "key").append(shard)
-    assert [each.spans for each in Checkpoints(tmp_path, "key").read()] == [[Span(0, 0, 4)]]
+    assert shard.spans == [Span(0, 0, 4, ("halve",))]
 
 
 def test_without_recording_a_loss_stops_the_run_and_is_named():
@@ -136,5 +136,6 @@ def test_the_probe_picks_the_extremes_of_what_it_refits():
     design.tasks[0].methods = [design.method, in_r]
     errors = {"halve": [0, 1, 0, 0, -1], "r": [0, 0, 9, -9, 0]}
     rows = [(name, "a", "e", *each, 1) for name in errors for each in enumerate(errors[name])]
-    (picks,) = probe._picks(design, Answers(answers(*rows).rows.assign(truth=0)), with_r=False)
-    assert [(each.start, each.methods) for each in picks] == [(at, ("halve",)) for at in (0, 1, 4)]
+    stored, tried = Answers(answers(*rows).rows.assign(truth=0)), design.spans(["r"])[:1]
+    firsts, further = probe.Probe(Remote(design, None), stored, tried).telling()
+    assert firsts + further == [Span(0, at, at + 1, ("halve",)) for at in (0, 1, 4)]

@@ -58,3 +58,18 @@ def test_each_unit_is_done_once_through_crashes_and_dead_workers(total, barrier,
                 ledger.complete(each, count, 0.2 * count)
                 done += range(each.start, each.start + count)
     assert sorted(done) == list(range(total))
+
+
+METHODS = st.lists(st.sampled_from("abc"), unique=True).map(tuple)
+
+
+def answers(some):
+    return [(*unit, name) for span in some for unit in units([span]) for name in span.methods]
+
+
+@given(st.data(), DISJOINT, ANY)
+def test_lacking_and_common_split_the_answers(data, some, done):
+    some, done = ([s._replace(methods=data.draw(METHODS)) for s in own] for own in (some, done))
+    held = set(answers(done))
+    assert answers(spans.lacking(some, done)) == [at for at in answers(some) if at not in held]
+    assert answers(spans.common(some, done)) == [at for at in answers(some) if at in held]

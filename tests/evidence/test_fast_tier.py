@@ -121,7 +121,7 @@ RED = {
     "comparator added": (
         lambda p: p.edit(STUDY, ", pending='not yet'", ""),
         "comparators",
-        "--study-reuse-subject",
+        "refits nothing else",
     ),
     "deleted history": (
         lambda p: (p / "evidence/mean.history.jsonl").unlink(),
@@ -204,26 +204,6 @@ def test_a_newer_format_is_refused_and_never_overwritten(copy):
     for run in (copy.fast("-k", "files"), copy.run(), copy.cli("validate")):
         run.red("format_version 99", "upgrade pytest-studies")
     assert copy.snapshot() == before
-
-
-def test_only_a_missing_optional_package_skips_the_probe(copy):
-    copy.edit(STUDY, "seed=1", "seed=1, optional_packages=['numpy', 'not_installed']")
-    run = copy.fast().green()
-    assert [name for name, (outcome, _) in run.items.items() if outcome == "skipped"] == [
-        "mean::evidence[probe]"
-    ]
-    assert "'not_installed' is not installed" in run.output
-
-
-def test_the_probe_of_a_slow_estimator_is_bounded_and_says_what_it_left_out(copy):
-    copy.edit(
-        STUDY, "    return {", "    time.sleep(1)\n    open('fits', 'a').write('.')\n    return {"
-    )
-    assert (
-        "left out 'power/strong'"
-        in copy.fast("-k", "probe", "-o", "study_probe_seconds=0.5").green().output
-    )
-    assert (copy / "fits").read_text() == "."
 
 
 def test_two_studies_may_share_a_law_but_not_their_datasets(copy):

@@ -5,7 +5,8 @@ import shutil
 import pytest
 from support import study
 
-from pytest_studies.study import history, laws, model
+from pytest_studies.engine import laws
+from pytest_studies.study import history, model
 
 BASE = {
     "references": "[PyReference('py', mean, comparison='related target')]",

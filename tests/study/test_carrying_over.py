@@ -38,18 +38,27 @@ def copy(project, published):
 
 def test_a_pending_comparator_is_added_without_refitting_the_subject(copy, published):
     copy.edit("study_mean.py", ", pending='not yet'", "")
-    run = copy.run("--study-reuse-subject", "--study-skip-properties").green()
+    run = copy.run().green()
     assert run.outcomes("paired") == {"passed"}
-    assert len((copy / "subject").read_text() + (copy / "cell").read_text()) <= 10
+    assert len((copy / "subject").read_text() + (copy / "cell").read_text()) <= 50
     for name in ("property-replicates.csv.gz", "property-failures.csv"):
         assert copy.table(name).equals(published.table(name))
-    assert copy.manifest()["carried"]["subject"]["runtime"] == published.manifest()["runtime"]
+    assert "Reused 5,200 answers of 'subject', from the published evidence" in run.output
     copy.fast().green()
 
 
-def test_skipping_the_properties_fits_the_rest(copy):
-    copy.run("--study-skip-properties").green()
-    assert len((copy / "cell").read_text()) <= 5 < 1200 <= len((copy / "subject").read_text())
+def test_a_cell_that_grows_or_shrinks_fits_only_what_it_lacks(copy):
+    def rows(replicates, *flags):
+        fields = FIELDS | {"cells": FIELDS["cells"].replace("4000", str(replicates))}
+        copy.study(CODE, **fields).write("cell", "").run("--study-out=out", *flags)
+        tables = ("property-replicates.csv.gz", "property-failures.csv", "properties.csv")
+        return len((copy / "cell").read_text()), [
+            (copy / "out/mean" / t).read_bytes() for t in tables
+        ]
+
+    (fewer, shrunk), (more, grown) = rows(3900), rows(4100)
+    assert (fewer <= 50, 100 < more <= 150) == (True, True)
+    assert (shrunk, grown) == (rows(3900, "--study-fresh")[1], rows(4100, "--study-fresh")[1])
 
 
 @pytest.mark.parametrize(
@@ -65,7 +74,9 @@ def test_skipping_the_properties_fits_the_rest(copy):
 )
 def test_rows_that_no_longer_hold_are_not_carried_over(copy, change, message):
     before = copy.edit(*change).snapshot()
-    copy.run("--study-reuse-subject").red(message, "Run the whole study instead")
+    copy.run("--study-refit=normal:3", "--study-refit-reason=Why").red(
+        message, "Run the whole study instead"
+    )
     assert copy.snapshot() == before
 
 

@@ -75,7 +75,7 @@ def test_a_drifted_document_is_red(project, documented, change, message):
     project.copy_from(documented).edit(*change).fast("-k", "document").red(message)
 
 
-def test_a_notebooks_code_and_outputs_are_gated_and_its_sources_only_recorded(project):
+def test_a_notebooks_code_outputs_and_sources_are_gated(project):
     def change(edit):
         notebook = json.loads(stamped)
         edit(notebook)
@@ -84,20 +84,22 @@ def test_a_notebooks_code_and_outputs_are_gated_and_its_sources_only_recorded(pr
 
     cells = [
         nbformat.v4.new_markdown_cell("Prose."),
-        nbformat.v4.new_code_cell("import helper\nprint(helper.ANSWER)"),
+        nbformat.v4.new_code_cell(
+            "import helper\nprint(helper.ANSWER + int(open('offset.txt').read()))"
+        ),
     ]
-    project.write("helper.py", "ANSWER = 42").write(
+    project.write("offset.txt", "0").write("helper.py", "ANSWER = 42").write(
         "tour.ipynb", nbformat.writes(nbformat.v4.new_notebook(cells=cells))
     )
     project.cli("stamp", "tour.ipynb").green()
     stamped = (project / "tour.ipynb").read_text()
-    assert list(json.loads(stamped)["metadata"]["pytest_studies"]["recorded"]["source_sha256"]) == [
-        "helper.py"
-    ]
+    assert json.loads(stamped)["cells"][1]["execution_count"] == 1
+    project.write("offset.txt", "1").fast().red("is stale: 'offset.txt' changed")
+    project.write("offset.txt", "0").edit("helper.py", "42", "43").fast().red("'helper.py' changed")
     project.write("helper.py", "raise RuntimeError('broken')")
-    assert project.fast().green().outcomes("stamp") == {"passed"}
     project.cli("stamp", "tour.ipynb").red("broken", "is unchanged")
     assert (project / "tour.ipynb").read_text() == stamped
+    project.write("helper.py", "# A comment.\nANSWER = (42)")
     change(lambda book: book["cells"][0].update(source="Other prose.")).green()
     change(lambda book: book["cells"][1].update(source="print(43)")).red(
         "the code of code cell 1", "pytest-studies stamp tour.ipynb"

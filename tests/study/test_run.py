@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from support import MEAN_R
+from support import CHECKED, MEAN_R, REPEATED
 
 from pytest_studies import (
     Cell,
@@ -196,10 +196,10 @@ def test_a_cache_fits_only_what_is_new_and_never_serves_another_function(tmp_pat
         return len((tmp_path / "log").read_text()), found.replicates["estimate"]
 
     count, first = fits(0)
-    assert count == 240
-    assert fits(0, replicates=100)[0] == 160 + 12
+    assert count == 240 + REPEATED
+    assert fits(0, replicates=100)[0] == 160 + CHECKED
     count, shifted = fits(1)
-    assert (count, shifted.tolist()) == (240, pytest.approx((first + 1).tolist()))
+    assert (count, shifted.tolist()) == (240 + REPEATED, pytest.approx((first + 1).tolist()))
 
 
 def undefined_when_small(x):

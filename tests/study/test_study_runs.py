@@ -8,7 +8,7 @@ import sys
 
 import pandas as pd
 import pytest
-from support import MEAN_R
+from support import MEAN_R, REPEATED
 
 WITH_R = {"references": "[RReference('r', 'mean.R')]"}
 NOISY = """
@@ -52,9 +52,17 @@ def test_a_rerun_leaves_git_clean_and_a_red_run_leaves_the_tables(project):
     )
     assert not any(str(project.path).encode() in content for content in project.snapshot().values())
 
-    project.edit("study_mean.py", "x.mean() + shift", "x[::-1].sum() / len(x) + shift").commit()
-    project.run("-n", "2").green()
+    project.edit("study_mean.py", "def mean", "# The subject.\ndef mean").commit()
+    project.run("-n", "2", "--study-fresh").green()
     assert project.git("status", "--porcelain") == ""
+
+    project.edit("study_mean.py", "x.mean() + shift", "x[::-1].sum() / len(x) + shift").commit()
+    assert "was reproduced, and its manifest" in project.run().green().output
+    changed = {
+        line.rpartition("/")[2] for line in project.git("status", "--porcelain").splitlines()
+    }
+    assert changed == {"manifest.json", "report.html"}
+    assert "changed after the run" not in project.fast().green().output
 
     before = project.snapshot("evidence/mean")
     project.edit("study_mean.py", "shift=0.0", "shift=0.1").run().red(
@@ -222,7 +230,7 @@ def test_missing_r_fails_unless_it_is_skipped_and_then_nothing_is_published(proj
 def test_a_smoke_run_fits_a_few_and_judges_nothing(project):
     run = project.study(NOISY).pytest("--study-smoke").green()
     assert (run.outcomes("smoke"), run.outcomes("truth")) == ({"passed"}, {"skipped"})
-    assert len((project / "pids").read_text().split()) == 5
+    assert len((project / "pids").read_text().split()) == 5 + REPEATED
     assert not (project / "evidence").exists()
     project.study("fit = lambda x: mean(x) if x[0] < 2 else 1 / 0").pytest("--study-smoke").red(
         "failure_bound is 0"

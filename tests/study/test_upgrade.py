@@ -95,11 +95,16 @@ def test_afterwards_only_what_needs_its_owner_is_red(upgraded, project):
     assert "samples that agree" in (project / "mean.md").read_text()
 
 
-def test_a_second_upgrade_and_a_rerun_change_nothing(upgraded, project):
+def test_a_second_upgrade_changes_nothing_and_a_rerun_only_adds_the_recipe(upgraded, project):
     before = project.copy_from(upgraded[0]).snapshot()
     assert "has format 2 already" in project.cli("upgrade").green().output
-    assert "was reproduced" in project.run("--study", "ninety").green().output
     assert project.snapshot() == before
+    assert "made_by" not in project.manifest("ninety")
+    output = project.run("--study", "ninety").green().output
+    assert ("was reproduced" in output, "Reused" in output) == (True, False)
+    changed = {name for name, content in project.snapshot().items() if before[name] != content}
+    assert changed == {"evidence/ninety/manifest.json", "evidence/ninety/report.html"}
+    assert project.manifest("ninety")["made_by"]["methods"]
     project.run("--study=mean", "--study-refit=normal:4", "--study-refit-reason=Again").green()
     project.fast("--study=mean").green()
 

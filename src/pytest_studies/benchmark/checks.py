@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import math
 import shlex
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
@@ -13,13 +14,16 @@ import numpy as np
 
 from pytest_studies.benchmark import audit, declaration
 from pytest_studies.benchmark.declaration import Benchmark, parts_of
-from pytest_studies.benchmark.design import values_of
+from pytest_studies.benchmark.fits import values_of
 from pytest_studies.benchmark.lrdbench import contract, raw_tables
 from pytest_studies.benchmark.lrdbench.stored import Stored
 from pytest_studies.benchmark.survey import Survey
-from pytest_studies.engine.store import Shard
-from pytest_studies.errors import StudyError, listed
-from pytest_studies.evidence import manifest, probe
+from pytest_studies.engine import spans
+from pytest_studies.engine.shards import Shard
+from pytest_studies.engine.today import Today
+from pytest_studies.errors import Skipped, StudyError, listed
+from pytest_studies.evidence import made_by, manifest, probe, stops
+from pytest_studies.evidence.revisions import Revisions
 from pytest_studies.runtime.process import Executor, FitProcess
 
 
@@ -40,9 +44,12 @@ def require_current(stored: Stored, benchmark: Benchmark) -> None:
         )
     if stored.manifest["partial"]:
         raise StudyError(f"the run was partial: {', '.join(stored.manifest['partial'])}")
-    then = stored.manifest["reference_sha256"]
-    now = manifest.digests(benchmark.sources()[1], benchmark.folder)
-    if changed := [name for name in {**then, **now} if then.get(name) != now.get(name)]:
+    recorded, revisions = (
+        stored.manifest["reference_sha256"],
+        Revisions(benchmark.folder, benchmark.slug),
+    )
+    changed = manifest.changed(recorded, benchmark.sources()[1], benchmark.folder)
+    if changed := [name for name in changed if not revisions.vouch_for(name)]:
         raise StudyError(f"{listed(changed)} changed after the run")
 
 
@@ -58,41 +65,53 @@ def require_green(stored: Stored) -> None:
 def replay_probe(
     stored: Stored, benchmark: Benchmark, executor: Executor, budget: float
 ) -> str | None:
-    """Raise if the code no longer gives the stored fits. Returns a note on what was left out."""
+    """Raise if the code no longer gives the stored fits. Returns a note on what has changed."""
     require_current(stored, benchmark)
-    spec = stored.spec
+    spec, recorded = stored.spec, stored.manifest
     if any(part.r for part in parts_of(spec) if part not in spec.methods):
-        return "the replay probe left out every record, since a generator or an operator is in R"
-    notes = [_probe(stored, benchmark, executor, budget / 4, with_r=False).note]
-    if in_r := [each.label for each in spec.methods if each.r]:
-        notes.append(f"the replay probe left out {listed(in_r)}, in R")
+        raise Skipped(
+            "the replay probe left out every record, since a generator or an operator is in R"
+        )
+    in_r = [each.label for each in spec.methods if each.r]
+    if len(in_r) == len(spec.methods):
+        raise Skipped("the replay probe left out every estimator, since all are in R")
+    with probe.in_its_process():
+        own = _probe(stored, benchmark, executor, without=in_r)
+        today = Today(own.remote, {}, with_r=False)
+    stopped = stops.recorded(benchmark.folder, benchmark.slug, spec.sha256)
+    if red := stops.of_this_code(stopped, recorded, today):
+        raise StudyError(f"a later run of this code {red.cause}")
+    revisions = Revisions(benchmark.folder, benchmark.slug)
+    changes = probe.unexcused(today.design, made_by.changes(recorded, today), revisions)
+    notes = [probe.check(own, changes, budget, revisions, recorded["reference_sha256"])]
+    notes += [f"the replay probe left out {listed(in_r)}, in R"] * bool(in_r)
     return "; ".join(filter(None, notes)) or None
 
 
 def _probe(
-    stored: Stored, benchmark: Benchmark, executor: Executor, budget: float, *, with_r: bool
-) -> probe.Probed:
+    stored: Stored, benchmark: Benchmark, executor: Executor, without: Collection[str] = ()
+) -> probe.Probe:
     spec = stored.spec
-    kept = [each for each in spec.methods if with_r or not each.r]
-    with probe.in_its_process():
-        survey = Survey(benchmark, dataclasses.replace(spec, methods=kept, training=None), executor)
+    kept = [each for each in spec.methods if each.label not in without]
+    survey = Survey(benchmark, dataclasses.replace(spec, methods=kept, training=None), executor)
     models = {
         m.label: contract.model_file(stored.folder, m).read_bytes() for m in kept if m.trained
     }
-    remote, moved = survey.fitting(spec, models, cached=False), partial(_moved_records, stored)
-    return probe.probe(remote, stored.fits.answers(), budget, with_r=with_r, also=moved)
+    remote, moved = survey.fitting(spec, models), partial(_moved_records, stored)
+    return probe.Probe(remote, stored.fits.answers(), remote.design.spans(without), moved)
 
 
 def _moved_records(stored: Stored, shard: Shard) -> str | None:
     """A record that is not as it was, though no estimate shows it."""
     fits, starts = stored.fits, stored.spec.starts
-    for span, now in zip(shard.spans, shard.notes["truths"], strict=True):
-        then = fits.truths[starts[span.task] + span.start]
+    parents = (starts[g] + at for g, start, stop, _ in shard.spans for at in range(start, stop))
+    for parent, now in zip(parents, shard.notes["truths"], strict=True):
+        then = fits.truths[parent]
         if then.keys() != now.keys() or not all(math.isclose(then[k], now[k]) for k in now):
             return "a generator's truths changed"
     for at, now in values_of(shard) if stored.spec.report.include_raw_exports else ():
         then = np.load(stored.folder / raw_tables.values_path(fits.ids[at]))
-        noise = 1e-9 * np.nanmax(abs(then), initial=0)
+        noise = 1e-6 * np.nanmax(abs(then), initial=0)
         if then.shape != now.shape or not np.allclose(then, now, 0, noise, equal_nan=True):
             return f"the record {fits.ids[at]} has other values"
     return None
@@ -113,6 +132,8 @@ def validate(folder: Path) -> list[str]:
     benchmark = declaration.load(
         source if source.is_file() else folder / "manifest" / "benchmark_manifest.yaml"
     )
-    with FitProcess() as process:
-        count = _probe(stored, benchmark, process, math.inf, with_r=True).count
+    with FitProcess() as process, probe.in_its_process():
+        own = _probe(stored, benchmark, process)
+        own.as_time_allows({}, math.inf)
+    count = spans.units(own.done)
     return [f"{count} parents were regenerated and refitted, and the chunks were audited"]

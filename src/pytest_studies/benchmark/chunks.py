@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,12 +16,14 @@ import numpy as np
 from filelock import FileLock
 
 from pytest_studies.benchmark.spec import Spec
+from pytest_studies.engine.recipe import Recipe
+from pytest_studies.engine.shards import Shard
 from pytest_studies.engine.spans import Span
-from pytest_studies.engine.store import Shard
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import manifest, ownership, publish
+from pytest_studies.runtime import hashing
 
-_FREEZE, _SEAL, _NOTES = "freeze.json", "chunk.json", "attempts.json"
+_FREEZE, _SEAL, _NOTES, _RECIPE = "freeze.json", "chunk.json", "attempts.json", "made_by.json"
 
 
 @dataclass(frozen=True)
@@ -44,17 +46,24 @@ class Chunks:
         )
         return {self.path(span).name: span for span in every}
 
+    @property
+    def finished(self) -> list[Span]:
+        return [span for span in self.spans.values() if self.path(span).exists()]
+
     def path(self, span: Span) -> Path:
         assert self.spec.confirmation
         number = span.start // self.spec.confirmation.chunk_size
-        cell = manifest.digest_of(self.spec.cells[span.task].key)[:12]
+        cell = hashing.digest_of(self.spec.cells[span.task].key)[:12]
         return self.folder / "chunks" / f"{cell}-{number:05}"
 
-    def open(self, hashes: dict[str, str]) -> list[Span]:
-        """Start or resume under these hashes, and return the chunks that are still to do."""
+    def open(self, hashes: dict[str, str], moved: Callable[[Chunks], str | None]) -> list[Span]:
+        """Start or resume under these hashes, and return the chunks that are still to do.
+
+        `moved` tells why the finished chunks no longer hold, though the hashes are the same.
+        """
         assert self.spec.confirmation
         home, stage = self.folder / "chunks", self.spec.confirmation.stage
-        layout = manifest.digest_of(
+        layout = hashing.digest_of(
             [
                 [each.key for each in self.spec.cells],
                 [m.label for m in self.spec.methods],
@@ -66,14 +75,13 @@ class Chunks:
         earlier = (
             _json(home / _FREEZE) if home.exists() and any(home.glob(f"*/{_SEAL}")) else freeze
         )
-        if earlier != freeze:
+        changed = [key.removesuffix("_sha256") for key in freeze if earlier.get(key) != freeze[key]]
+        for span in () if changed else self.finished:
+            self.verified(span)
+        if cause := f"with another {' and '.join(changed)}" if changed else moved(self):
             if earlier.get("stage") != "rehearsal":
-                changed = [
-                    key.removesuffix("_sha256") for key in freeze if earlier.get(key) != freeze[key]
-                ]
                 raise StudyError(
-                    f"{manifest.shown(home)} holds a confirmation with another "
-                    f"{' and '.join(changed)}, and "
+                    f"{manifest.shown(home)} holds a confirmation {cause}, and "
                     "no resume crosses that. Undo the change, or move that run's folder away"
                 )
             for seal in home.glob(f"*/{_SEAL}"):
@@ -83,8 +91,6 @@ class Chunks:
         if earlier != freeze or not (home / _FREEZE).exists() or not any(home.glob(f"*/{_SEAL}")):
             publish.write_text(home / _FREEZE, json.dumps(freeze, indent=1, sort_keys=True) + "\n")
         todo = [span for span in self.spans.values() if not self.path(span).exists()]
-        for span in set(self.spans.values()) - set(todo):
-            self.verified(span)
         self._require_disk(len(todo) / len(self.spans))
         return todo
 
@@ -115,6 +121,7 @@ class Chunks:
         for name, array in shard.arrays.items():
             np.save(part / f"{name}.npy", array)
         (part / _NOTES).write_text(json.dumps(shard.notes))
+        (part / _RECIPE).write_text(json.dumps(shard.recipe.plain()))
         (part / _SEAL).write_text(json.dumps(manifest.digests(part.iterdir(), part), indent=1))
         publish.flush(part)
         with FileLock(lock := target.with_name(".lock")):
@@ -137,14 +144,22 @@ class Chunks:
             raise StudyError(
                 f"the chunk chunks/{path.name} is corrupt: {error}. Delete it to have it made again"
             ) from None
-        return manifest.digest(path / _SEAL)
+        return hashing.digest(path / _SEAL)
 
     def shard(self, span: Span) -> Shard:
         arrays = {each.stem: np.load(each) for each in self.path(span).glob("*.npy")}
         return Shard([span], arrays, _json(self.path(span) / _NOTES))
 
     def read(self) -> Iterator[Shard]:
-        return map(self.shard, self.spans.values())
+        return map(self.shard, self.finished)
+
+    def recipe(self, span: Span) -> Recipe | None:
+        """A chunk of format 1 has none."""
+        path = self.path(span) / _RECIPE
+        return Recipe(**_json(path)) if path.exists() else None
+
+    def recipes(self) -> Iterator[Recipe]:
+        return filter(None, map(self.recipe, self.finished))
 
     def completion(self, hashes: dict[str, str]) -> dict[str, Any]:
         """The record that every planned chunk is there, whole."""

@@ -13,17 +13,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_studies.benchmark import records, samples
-from pytest_studies.benchmark.cache import Cache
+from pytest_studies.benchmark import inherited, records, samples
 from pytest_studies.benchmark.draws import BATCH_VALUES
 from pytest_studies.benchmark.estimation import Estimation
 from pytest_studies.benchmark.fits import FIELDS, Fits, width
 from pytest_studies.benchmark.records import Record
 from pytest_studies.benchmark.replies import Fitted
 from pytest_studies.benchmark.spec import Spec
-from pytest_studies.engine.design import Design, Lost
+from pytest_studies.engine.design import Design, Lost, Scope
+from pytest_studies.engine.shards import Held, Shard
 from pytest_studies.engine.spans import Span
-from pytest_studies.engine.store import Shard
 
 if TYPE_CHECKING:
     from pytest_studies.engine.table import Answers
@@ -33,12 +32,11 @@ _LIBRARIES = ("pytest-studies", "numpy", "scipy", "pywavelets")
 
 @dataclass(frozen=True)
 class Supplies:
-    """What the fits need beside the manifest. Models and caches are by estimator's label."""
+    """What the fits need beside the manifest. Models are by estimator's label."""
 
     timeout: float | None = None
     observed: Sequence[np.ndarray] = ()
     models: Mapping[str, bytes] = field(default_factory=dict)
-    caches: Mapping[str, Cache] = field(default_factory=dict)
     #: The estimators that must load in every fit process.
     loaded: Sequence[str] = ()
 
@@ -49,14 +47,27 @@ class BenchmarkDesign(Design):
     records_crashes = True
     batch = BATCH_VALUES
 
-    def __init__(self, spec: Spec, supplies: Supplies, folder: Path = Path()) -> None:
-        self.spec, self._supplies = spec, supplies
+    def __init__(
+        self, spec: Spec, supplies: Supplies, folder: Path = Path(), scope: Scope | None = None
+    ) -> None:
+        self.spec, self._supplies, self.scope = spec, supplies, scope
+        operators = *spec.contaminations, *spec.corrections
+        self.draws_in_r = any(part.r for part in (*spec.cells, *operators))
         self.folder, self.timeout = folder, supplies.timeout
-        self._methods = [
-            Estimation(spec, m, supplies.models.get(m.label), supplies.caches.get(m.label, Cache()))
-            for m in spec.methods
-        ]
+        self._methods = [Estimation(spec, m, supplies.models.get(m.label)) for m in spec.methods]
         self.tasks = records.tasks_of(spec, self._methods, supplies.observed)
+
+    def rules(self) -> object:
+        spec = self.spec
+        return (
+            self.timeout,
+            spec.confirmation is None,
+            spec.is_timed,
+            spec.report.include_raw_exports,
+        )
+
+    def of_laws(self) -> BenchmarkDesign:
+        return BenchmarkDesign(self.spec, Supplies(observed=self._supplies.observed), self.folder)
 
     def parcel(self) -> Callable[[], Design]:
         return partial(BenchmarkDesign, self.spec, self._supplies)
@@ -74,6 +85,20 @@ class BenchmarkDesign(Design):
 
     def answers(self, shards: Iterable[Shard], spans: Sequence[Span]) -> Answers:
         return self.split(Fits.of(self.spec, shards).answers(), spans)[0]
+
+    def adopted(self, shard: Shard, held: Sequence[Held]) -> Shard:
+        return inherited.adopted(self.spec, shard, held)
+
+
+class Unloaded(BenchmarkDesign):
+    """For a look at the parts, any of which may fail to load. It is watched, but has no tasks."""
+
+    def load(self) -> dict[str, Any]:
+        self.tasks = []
+        return super().load()
+
+    def parcel(self) -> Callable[[], Design]:
+        return partial(Unloaded, self.spec, self._supplies)
 
 
 class BenchmarkSheet:
@@ -120,7 +145,9 @@ class BenchmarkSheet:
             [samples.length(r.data), r.sha256, f"{r.seed:032x}", samples.numbers(r.data).shape]
             for r in self._fits
         ]
-        return arrays, {"truths": self._truths, "records": described, "remarks": remarks}
+        layout = inherited.layout(spec, {record.task.number for record in self._fits})
+        notes = {"truths": self._truths, "records": described, "remarks": remarks, "layout": layout}
+        return arrays, notes
 
     def _line(self, record: Record, fits: Sequence[Fitted]) -> list[float]:
         spec = self._spec
@@ -132,15 +159,3 @@ class BenchmarkSheet:
                 end for level in spec.levels for end in limits.get(level, (math.nan, math.nan))
             ]
         return line
-
-
-def values_of(shard: Shard) -> Iterable[tuple[tuple[int, int], np.ndarray]]:
-    """The numbers of each record of a shard, by its parent and condition."""
-    start = 0
-    for (p, v), (length, _, _, *shape) in zip(
-        shard.arrays["fits"][:, :2].astype(int).tolist(), shard.notes["records"], strict=True
-    ):
-        # The chunks of format 1 hold only series, and no shape.
-        size = math.prod(own := shape[0] if shape else [length])
-        yield (p, v), shard.arrays["values"][start : start + size].reshape(own)
-        start += size

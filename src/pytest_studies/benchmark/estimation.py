@@ -15,11 +15,10 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.benchmark import draws, functions, samples
-from pytest_studies.benchmark.cache import Cache
 from pytest_studies.benchmark.records import Record
 from pytest_studies.benchmark.replies import OWN_AT_95, OWN_KEPT, Fitted, Reply
 from pytest_studies.benchmark.spec import DEFAULT_SETTINGS, Contender, Spec
-from pytest_studies.engine.design import Method
+from pytest_studies.engine.design import Ingredients, Method
 from pytest_studies.runtime import seeds
 
 LEAST_DRAWS = 5
@@ -28,12 +27,29 @@ LEAST_DRAWS = 5
 class Estimation(Method):
     """`saved` is a trained estimator's model."""
 
-    def __init__(self, spec: Spec, declared: Contender, saved: bytes | None, cache: Cache) -> None:
+    def __init__(self, spec: Spec, declared: Contender, saved: bytes | None) -> None:
         self.name, self.in_r = declared.label, bool(declared.r)
-        self._spec, self._declared, self._saved, self._cache = spec, declared, saved, cache
+        self._spec, self._declared, self._saved = spec, declared, saved
         self._sensitivity = any(each.name == "preprocessing_sensitivity" for each in spec.metrics)
         self._draws_at_random = False
         self._calling: Callable[[], None] = lambda: None
+
+    def ingredients(self) -> Ingredients:
+        spec, own = self._spec, self._declared
+        names = own.target, own.returns, spec.scale_of(own.target)
+        settings = [
+            [
+                getattr(own, name)
+                for name in ("target", "returns", "r_field", "batched", "works_on")
+            ],
+            sorted(own.settings.items()),
+            own.described.get("given"),
+            self._sensitivity and spec.sensitivity_eps,
+            list(map(spec.estimand, names)),
+            draws.resampler_of(own),
+            self._saved,
+        ]
+        return functions.ingredients([own], settings)
 
     @cached_property
     def function(self) -> functions.PartFunction:
@@ -67,12 +83,7 @@ class Estimation(Method):
 
     def fit(self, records: Sequence[Any], calling: Callable[[], None]) -> list[Fitted]:
         self._calling = calling
-        known = {record: self._cache.get(record) for record in records}
-        if todo := [record for record in records if known[record] is None]:
-            for record, fit in zip(todo, self._fit(todo), strict=True):
-                self._cache.put(record, fit)
-                known[record] = fit
-        return [fit for fit in known.values() if fit]
+        return self._fit(records)
 
     def _call(self, x: np.ndarray, seed: int) -> Reply:
         """The answer for samples along the first axis."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -12,7 +13,7 @@ import numpy as np
 
 from pytest_studies.benchmark.replies import INVALID
 from pytest_studies.benchmark.spec import Origin, Spec, as_json
-from pytest_studies.engine.store import Shard
+from pytest_studies.engine.shards import Shard
 from pytest_studies.judging.failures import Failure
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Fits:
         shape = spec.starts[-1], len(spec.conditions)
         self.numbers = np.full((*shape, len(spec.methods), width(spec)), np.nan)
         self.lengths, self.digests = np.zeros(shape, int), np.zeros(shape, "S64")
+        self._has = np.zeros((shape[0], len(spec.methods)), bool)
         self.truths: list[dict[str, float]] = [{}] * shape[0]
         #: A fit's failure reason, warnings and diagnostics, if it has any.
         self.remarks: dict[tuple[int, int, int], tuple[str, list[str], dict[str, Any]]] = {}
@@ -47,24 +49,30 @@ class Fits:
         return fits
 
     def add(self, shard: Shard) -> None:
-        table = shard.arrays["fits"]
+        """Take the fits of its spans that are not here yet."""
+        starts, labels = self.spec.starts, [each.label for each in self.spec.methods]
+        table, truths = shard.arrays["fits"], iter(shard.notes["truths"])
         parents, conditions = table[:, :2].astype(int).T
-        self.numbers[parents, conditions] = table[:, 2:].reshape(
-            len(table), *self.numbers.shape[2:]
-        )
+        had = self._has[parents]
+        for g, start, stop, names in shard.spans:
+            self._has[starts[g] + start : starts[g] + stop] |= [each in names for each in labels]
+            for parent in range(starts[g] + start, starts[g] + stop):
+                # Equal truths share one dict.
+                own, before = next(truths), self.truths[parent - 1]
+                self.truths[parent] = before if before == own else own
+        is_new = self._has[parents] & ~had
+        rows, methods = np.nonzero(is_new)
+        numbers = table[:, 2:].reshape(len(table), *self.numbers.shape[2:])
+        self.numbers[parents[rows], conditions[rows], methods] = numbers[is_new]
         self.lengths[parents, conditions] = [each[0] for each in shard.notes["records"]]
         self.digests[parents, conditions] = [each[1] for each in shard.notes["records"]]
-        starts = self.spec.starts
-        drawn = (
-            starts[g] + each for g, start, stop, _ in shard.spans for each in range(start, stop)
-        )
-        for parent, truths in zip(drawn, shard.notes["truths"], strict=True):
-            # Equal truths share one dict.
-            self.truths[parent] = (
-                self.truths[parent - 1] if self.truths[parent - 1] == truths else truths
-            )
         for row, method, *remark in shard.notes["remarks"]:
-            self.remarks[int(parents[row]), int(conditions[row]), method] = tuple(remark)
+            if is_new[row, method]:
+                self.remarks[int(parents[row]), int(conditions[row]), method] = tuple(remark)
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self._has.all())
 
     @cached_property
     def present(self) -> np.ndarray:
@@ -185,3 +193,15 @@ class Fits:
                     f"every one of the {total:,} fits of {method.label} failed: "
                     f"{own.most_common(1)[0][0]}"
                 )
+
+
+def values_of(shard: Shard) -> Iterable[tuple[tuple[int, int], np.ndarray]]:
+    """The numbers of each record of a shard, by its parent and condition."""
+    start = 0
+    for (p, v), (length, _, _, *shape) in zip(
+        shard.arrays["fits"][:, :2].astype(int).tolist(), shard.notes["records"], strict=True
+    ):
+        # The chunks of format 1 hold only series, and no shape.
+        size = math.prod(own := shape[0] if shape else [length])
+        yield (p, v), shard.arrays["values"][start : start + size].reshape(own)
+        start += size

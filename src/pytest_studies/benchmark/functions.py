@@ -9,6 +9,7 @@ import importlib
 import importlib.metadata
 import inspect
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,10 @@ import numpy as np
 
 from pytest_studies.benchmark import registry
 from pytest_studies.benchmark.spec import Contender, Operator, Origin, Part
+from pytest_studies.engine.design import Ingredients
 from pytest_studies.errors import StudyError, nearest
-from pytest_studies.evidence import manifest, sources
-from pytest_studies.runtime import rbridge, rsessions, seeds, usercode
+from pytest_studies.evidence import sources
+from pytest_studies.runtime import hashing, rbridge, rsessions, seeds, usercode
 
 
 def component_of(part: Part) -> Any:
@@ -49,6 +51,12 @@ def _module(folder: Path, where: str) -> Any:
         raise StudyError(f"{where} cannot be imported:\n{usercode.user_traceback(error)}") from None
 
 
+def _r_source(folder: Path, target: str) -> Path | str:
+    """A script's path, or a package's name."""
+    where = target.replace("::", ":").rpartition(":")[0]
+    return where if "::" in target else (folder / where).resolve()
+
+
 @functools.cache
 def _loaded(folder: Path, python: str | None, r: str | None) -> Any:
     where, _, name = (python or r or "").replace("::", ":").rpartition(":")
@@ -57,7 +65,7 @@ def _loaded(folder: Path, python: str | None, r: str | None) -> Any:
         if not callable(getattr(module, name, None)):
             raise StudyError(f"{where} has no function {name!r}. {nearest(name, vars(module))}")
         return getattr(module, name)
-    source = where if "::" in (r or "") else (folder / where).resolve()
+    source = _r_source(folder, r or "")
     try:
         return rsessions.function(source, name, owner=source)
     except rbridge.RError as error:
@@ -106,6 +114,21 @@ class PartFunction:
         return self.target(**arguments) if x is None else self.target(x, **arguments)
 
 
+def ingredients(parts: Sequence[Part], settings: object) -> Ingredients:
+    """Those of a law or a method that has these parts. R is not started for them."""
+    values, files, in_r, folder = list[object](), list[str](), list[Path | str](), Path.cwd()
+    for part in parts:
+        if part.r:
+            source = _r_source(folder, part.r)
+            own = sources.r_sources(source) if isinstance(source, Path) else []
+            files += [hashing.relative(each, folder) for each in own]
+            in_r.append(source)
+        values.append(
+            [part.key, part.params, part.r or component_of(part) or PartFunction.of(part).target]
+        )
+    return Ingredients([values, settings], files, in_r)
+
+
 def _distribution_version(module: str) -> str:
     top = module.partition(".")[0]
     try:
@@ -125,8 +148,8 @@ def _python_source(folder: Path, name: str) -> tuple[str, str]:
     walk = sources.walk([path], path.parent) if not name.startswith("pytest_studies.") else None
     files = {path, *(path.parent.glob("*.py") if is_package else ()), *(walk.files if walk else ())}
     versions = [_distribution_version(each) for each in walk.packages] if walk else []
-    return _distribution_version(name), manifest.digest_of(
-        [sorted(map(manifest.digest, files)), versions]
+    return _distribution_version(name), hashing.digest_of(
+        [sorted(map(hashing.digest, files)), versions]
     )
 
 
@@ -149,7 +172,7 @@ def provenance(part: Part) -> Provenance:
         where, session = part.r.replace("::", ":").rpartition(":")[0], rbridge.embedded()
         files = [] if "::" in part.r else sources.r_sources((folder / where).resolve())
         version = session.package_version(where) if "::" in part.r else ""
-        source = manifest.digest_of([session.version, version, list(map(manifest.digest, files))])
+        source = hashing.digest_of([session.version, version, list(map(hashing.digest, files))])
         return Provenance(part.r, version, source, function.wants)
     module, signature = getattr(function.target, "__module__", ""), None
     if part.python:

@@ -15,7 +15,7 @@ from pytest_studies.benchmark import functions, samples
 from pytest_studies.benchmark.functions import PartFunction
 from pytest_studies.benchmark.spec import Operator, Origin, Part, Spec
 from pytest_studies.engine import fitting
-from pytest_studies.engine.design import Method, Sample, Task
+from pytest_studies.engine.design import Ingredients, Method, Sample, Task
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime import seeds
 
@@ -112,6 +112,11 @@ def _applied(operator: Operator, x: Any, seed: int, latent: Mapping[str, Any], p
     return _data(answer, operator, place)
 
 
+def key_of(cell: Origin) -> str:
+    """Unlike its name, this stays as other cells are added."""
+    return str(cell.series["record_id"]) if cell.series else cell.key
+
+
 @dataclass(eq=False)
 class OriginTask(Task):
     """A generator's cell, or an observed series. A replicate is a parent with its descendants."""
@@ -122,6 +127,24 @@ class OriginTask(Task):
     @property
     def places(self) -> list[str]:
         return [self.spec.place(self.number, v) for v in range(len(self.spec.conditions))]
+
+    @property
+    def key(self) -> str:
+        return key_of(self.spec.cells[self.number])
+
+    def ingredients(self) -> Ingredients:
+        spec, cell = self.spec, self.spec.cells[self.number]
+        parts = [*[cell] * (not cell.series), *spec.contaminations, *spec.corrections]
+        # A limit that reaches every replicate goes on doing so as more are added.
+        limits = [
+            n if n < cell.replicates else None
+            for n in (cell.stress_replicates, cell.interval_replicates)
+        ]
+        kinds = [each.kind for each in spec.corrections], len(spec.contaminations), spec.include_raw
+        about = cell.truths, cell.representation, self.observed
+        return functions.ingredients(
+            parts, [spec.seed, spec.seed_labels(cell, 0), limits, kinds, about]
+        )
 
     def draw(self, replicate: int) -> list[Record]:
         """A parent's records, one for each condition that it is in."""

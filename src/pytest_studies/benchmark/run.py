@@ -5,23 +5,28 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pytest_studies.benchmark import page, survey, training
 from pytest_studies.benchmark.analysis import Analysis
 from pytest_studies.benchmark.chunks import Chunks
 from pytest_studies.benchmark.declaration import Benchmark, parts_of
+from pytest_studies.benchmark.design import BenchmarkDesign
 from pytest_studies.benchmark.fits import Fits
-from pytest_studies.benchmark.lrdbench import contract, output
+from pytest_studies.benchmark.lrdbench import contract, inheritance, output
 from pytest_studies.benchmark.lrdbench.stored import Stored
 from pytest_studies.benchmark.spec import Spec
+from pytest_studies.engine import fitting, spot_checks
+from pytest_studies.engine.recipe import Recipe
 from pytest_studies.engine.runner import Job
-from pytest_studies.engine.store import Store, cache_folder
+from pytest_studies.engine.store import Inheritance, Store, cache_folder, said
+from pytest_studies.engine.today import Today
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import manifest, publish
+from pytest_studies.evidence import made_by, manifest, portability, publish, sources, stops
 from pytest_studies.report.terminal import Outcome
+from pytest_studies.runtime import hashing
 from pytest_studies.runtime.messages import Messages, Said
 from pytest_studies.runtime.options import Options
 from pytest_studies.runtime.process import Executor
@@ -60,7 +65,8 @@ class BenchmarkWork:
         self._chunks = Chunks(self.target, self.spec) if self.spec.confirmation else None
 
     def files(self) -> tuple[Iterable[Path], Iterable[Path]]:
-        return self.benchmark.files(), [self.benchmark.folder, *self.benchmark.sources()[0].roots]
+        folder, roots = self.benchmark.folder, self.benchmark.sources()[0].roots
+        return self.benchmark.files(), [folder, *roots, sources.observed_root(folder)]
 
     def prepare(self, executor: Executor | None) -> Job:
         benchmark, spec = self.benchmark, self.spec
@@ -74,7 +80,7 @@ class BenchmarkWork:
         walk, r_files = benchmark.sources()
         self._fields: dict[str, Any] = {
             "slug": benchmark.slug,
-            "source": manifest.relative(benchmark.path, self.target),
+            "source": hashing.relative(benchmark.path, self.target),
             **self._hashes,
             "partial": self.partial,
             "runtime": manifest.runtime(benchmark.folder) | found.remote.versions,
@@ -85,48 +91,97 @@ class BenchmarkWork:
             ),
             "design": spec.plain(),
         }
-        todo = None
-        if self._chunks:
-            self.target.mkdir(parents=True, exist_ok=True)
-            todo = self._once("chunks", partial(self._chunks.open, self._hashes))
         self._trained = {
             each.label: self._once(f"model-{at}", partial(found.remote.call, training.train, each))
             for at, each in enumerate(spec.methods)
             if each.trained
         }
         self._models = {label: saved for label, (saved, _) in self._trained.items()}
-        remote = found.fitting(spec, self._models, cached=not self.options.cluster)
-        key = [self._fields["design"], found.runtime_sha256, benchmark.execution.fit_timeout]
-        return Job(
-            remote,
-            remote.design.spans() if todo is None else todo,
-            manifest.digest_of(key)[:32],
-            # A finished benchmark is fitted again by the next run, whose timings are then its own.
-            keeps_finished=False,
-            own_store=self._chunks,
+        remote = found.fitting(spec, self._models)
+        samples = remote.call(fitting.survey)
+        today = self._today = Today(remote, samples, with_r=not self.options.skip_r)
+        if self._publishes:
+            self._once("portable", self._require_portable)
+        job = Job(remote, remote.design.spans(), samples, today, on_stop=self._stopped)
+        if self._chunks:
+            self.target.mkdir(parents=True, exist_ok=True)
+            todo = self._once("chunks", partial(self._chunks.open, self._hashes, self._moved))
+            return dataclasses.replace(job, spans=todo, own_store=self._chunks)
+        settings = benchmark.execution
+        refusal = None if settings.cache_read else "execution.cache_read is false"
+        return dataclasses.replace(
+            job,
+            evidence=self._inheritance(),
+            refusal="--study-fresh was given" if self.options.fresh else refusal,
+            keeps="none" if self.spec.is_timed else "all" if settings.cache_write else "earlier",
         )
 
-    def conclude(self, store: Store) -> Outcome:
+    def _require_portable(self) -> bool:
+        portability.require_portable(self._today, made_by.recipe(manifest.last(self.target)))
+        return True
+
+    @property
+    def _publishes(self) -> bool:
+        return self.target == self.benchmark.evidence
+
+    @cached_property
+    def _baseline(self) -> Stored | None:
+        with contextlib.suppress(StudyError):
+            return Stored.open(self.benchmark.evidence)
+        return None
+
+    def _inheritance(self) -> Inheritance | None:
+        if self.spec.is_timed or self.options.smoke or not self._baseline:
+            return None
+        return inheritance.of(self._baseline, cast(BenchmarkDesign, self._today.design))
+
+    def _moved(self, chunks: Chunks) -> str | None:
+        if not (finished := chunks.finished):
+            return None
+        if self.options.fresh:
+            return "whose chunks --study-fresh would make again"
+        for span in finished:
+            if recipe := chunks.recipe(span):
+                change, task = self._today.against(recipe), self._today.design.tasks[span.task]
+                for found in filter(None, (change(task, method) for method in task.methods)):
+                    return f"that began before {found.reason}"
+        moved = spot_checks.moved(self._today.remote, chunks, finished)
+        return moved and f"whose fits are no longer repeated ({moved})"
+
+    def _stopped(self, reason: str) -> None:
+        if self._publishes and self._baseline:
+            slug, design = self.benchmark.slug, self.benchmark.spec.sha256
+            stops.record(self._today, slug, design, self._baseline.manifest, reason)
+
+    def conclude(self, store: Store, recipe: Recipe) -> Outcome:
         documents: dict[str, Any] = {}
         if self._chunks:
             documents[contract.COMPLETION] = self._chunks.completion(self._hashes)
         if self._trained:
             summaries = {label: summary for label, (_, summary) in self._trained.items()}
             documents[contract.TRAINING] = summaries
-        fits, said = Fits(self.spec), list[Said]()
+        fits, messages = Fits(self.spec), list[Said]()
         for shard in store.read():
             fits.add(shard)
-            said += shard.notes["messages"]
-        if not fits.lengths[fits.present].all():
-            raise StudyError("a checkpoint went missing during the run: run it again")
+            messages += said([shard])
+        if not fits.is_whole:
+            raise StudyError("the cache was damaged during the run: run it again")
+        if not self._chunks or all(map(self._chunks.recipe, self._chunks.finished)):
+            self._fields[made_by.KEY] = recipe.plain()
+        observed = manifest.digests(made_by.read_in_r(self._today, recipe), self.benchmark.folder)
+        self._fields["reference_sha256"] = dict(
+            sorted((observed | self._fields["reference_sha256"]).items())
+        )
+        if self._publishes:
+            stops.forget(self.benchmark.folder, self.benchmark.slug)
         analysis = Analysis(fits)
         warnings = [self._scrub(each) for each in (*self._survey.warnings, *analysis.warnings)]
         fields = self._fields | {
             "warnings": warnings,
-            "messages": Messages.summed(said, self._scrub),
+            "messages": Messages.summed(messages, self._scrub),
         }
         state = "The evidence was reproduced, and is unchanged. Report"
-        if not self._reproduces(fits):
+        if not self._reproduces(fits, recipe):
             is_aside = self.partial and not self.options.out
             state = "Nothing was published. Report" if is_aside else "Report"
             with publish.replacing(self.target, contract.LAYOUT) as staging:
@@ -144,14 +199,14 @@ class BenchmarkWork:
     def _scrub(self, text: str) -> str:
         return text.replace(f"{self.benchmark.folder}/", "")
 
-    def _reproduces(self, fits: Fits) -> bool:
+    def _reproduces(self, fits: Fits, recipe: Recipe) -> bool:
         """Whether the evidence holds these very fits already. Timings are never the same."""
-        timed = any(each.name == "runtime" for each in self.spec.metrics)
-        if self.target != self.benchmark.evidence or timed:
+        if not self._publishes or self.spec.is_timed or not (old := self._baseline):
             return False
         kept = ["design", "reference_sha256", "partial", *["runtime_sha256"] * bool(self._chunks)]
+        if made_by.KEY in self._fields and not made_by.is_current(old.manifest, recipe):
+            return False
         with contextlib.suppress(StudyError):
-            old = Stored.open(self.target)
             if all(old.manifest[key] == self._fields[key] for key in kept):
                 from pytest_studies.engine import compare
 

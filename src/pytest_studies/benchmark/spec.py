@@ -14,7 +14,7 @@ from typing import Any, TypedDict
 from pytest_studies.benchmark.catalog import METRICS, Kind
 from pytest_studies.benchmark.config import Confirmation, Contrast, Gate, Report, Uncertainty
 from pytest_studies.components import Estimand
-from pytest_studies.evidence.manifest import digest_of
+from pytest_studies.runtime.hashing import digest_of
 
 GLOBAL = {"level": "balanced_global"}
 
@@ -262,6 +262,11 @@ class Spec:
     @property
     def observational(self) -> bool:
         return self.mode == "observational"
+
+    @property
+    def is_timed(self) -> bool:
+        """Such a benchmark is fitted again by each run, whose timings are then its own."""
+        return any(each.name == "runtime" for each in self.metrics)
 
     @cached_property
     def conditions(self) -> list[Condition]:

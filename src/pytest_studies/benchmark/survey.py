@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -15,16 +14,16 @@ from pytest_studies.benchmark import (
     records,
     registry,
 )
-from pytest_studies.benchmark.cache import Cache
 from pytest_studies.benchmark.declaration import Benchmark
-from pytest_studies.benchmark.design import BenchmarkDesign, Supplies
+from pytest_studies.benchmark.design import BenchmarkDesign, Supplies, Unloaded
 from pytest_studies.benchmark.functions import Provenance
 from pytest_studies.benchmark.spec import Contender, Part, Spec
 from pytest_studies.engine.remote import Remote
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import manifest
+from pytest_studies.evidence import sources
 from pytest_studies.readers import schema
 from pytest_studies.readers.yamlfile import Problems
+from pytest_studies.runtime import hashing
 from pytest_studies.runtime.beacon import Beacon
 from pytest_studies.runtime.messages import Messages
 from pytest_studies.runtime.process import Executor
@@ -85,7 +84,8 @@ class Survey:
     def __init__(self, benchmark: Benchmark, spec: Spec, executor: Executor | None) -> None:
         self.benchmark, self.spec, problems = benchmark, spec, Problems()
         self.observed = observed.read_all(spec, benchmark.folder, problems)
-        self.remote = Remote(BenchmarkDesign(spec, Supplies(), benchmark.folder), executor)
+        scope = sources.scope(benchmark.folder, benchmark.sources()[0])
+        self.remote = Remote(Unloaded(spec, Supplies(), benchmark.folder, scope), executor)
         found = self.remote.call(_look)
         self._sources = {k: v for k, v in found.parts.items() if isinstance(v, Provenance)}
         for part in declaration.parts_of(spec):
@@ -108,8 +108,8 @@ class Survey:
     @property
     def runtime_sha256(self) -> str:
         """The hash of the components' sources and the libraries' versions."""
-        sources = sorted({(each.version, each.source_hash) for each in self._sources.values()})
-        return manifest.digest_of([sources, self.remote.versions])
+        own = sorted({(each.version, each.source_hash) for each in self._sources.values()})
+        return hashing.digest_of([own, self.remote.versions])
 
     def provenance(self) -> Iterator[list[str]]:
         """The rows of `plugin_provenance.csv`."""
@@ -121,30 +121,15 @@ class Survey:
             [p.name, p.target, p.name, p.version, "failed", p.error, ""] for p in plugins if p.error
         )
 
-    def fitting(self, spec: Spec, models: Mapping[str, bytes], *, cached: bool) -> Remote:
+    def fitting(self, spec: Spec, models: Mapping[str, bytes]) -> Remote:
         """The way to the fits of `spec`, whose estimators may be more than were surveyed."""
-        settings, methods = self.benchmark.execution, self.spec.methods
-        caches = {}
-        if cached and settings.estimate_cache_dir:
-            folder = str(self.benchmark.folder / settings.estimate_cache_dir)
-            flags = settings.cache_read, settings.cache_write
-            caches = {each.label: Cache(self._salt(each), folder, *flags) for each in methods}
-        series, labels = [each.values for each in self.observed], [each.label for each in methods]
-        supplies = Supplies(settings.fit_timeout, series, models, caches, labels)
-        return Remote(BenchmarkDesign(spec, supplies, self.benchmark.folder), self.remote.executor)
-
-    def _salt(self, method: Contender) -> str:
-        spec, source = self.spec, self._sources[_identity(method)]
-        own = dataclasses.replace(method, label="", family="", described={})
-        sensitivity = any(each.name == "preprocessing_sensitivity" for each in spec.metrics)
-        return manifest.digest_of(
-            [
-                (dataclasses.asdict(own), method.described.get("given")),
-                (source.where, source.version, source.source_hash, self.remote.versions),
-                (spec.confirmation is not None, sensitivity and spec.sensitivity_eps),
-                method.trained and [spec.training, spec.inputs, self.runtime_sha256],
-            ]
+        series, labels = (
+            [each.values for each in self.observed],
+            [m.label for m in self.spec.methods],
         )
+        supplies = Supplies(self.benchmark.execution.fit_timeout, series, models, labels)
+        design = BenchmarkDesign(spec, supplies, self.benchmark.folder, self.remote.design.scope)
+        return Remote(design, self.remote.executor)
 
 
 def require_frozen(survey: Survey) -> None:

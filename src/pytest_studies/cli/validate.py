@@ -33,13 +33,13 @@ def _folder(folder: Path) -> list[str] | None:
 
 
 def _study(study: Any) -> list[str]:
-    from pytest_studies.study import checks, documents, provenance
+    from pytest_studies.study import checks, documents, gaps
 
     published = checks.intact(study)
     every = [
         checks.verdicts,
-        provenance.check_modules,
-        provenance.check_references,
+        gaps.check_modules,
+        gaps.check_references,
         checks.comparators,
         checks.amendments,
     ]

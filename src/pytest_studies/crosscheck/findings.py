@@ -81,6 +81,8 @@ class Verification:
     r_read_a_copy: bool = False
     #: What makes the run partial: a skipped phase, R skipped, or another seed.
     departures: list[str] = field(default_factory=list)
+    #: The recipe: the files that were seen to be read, and the packages that were loaded.
+    made_by: dict[str, Any] = field(default_factory=dict)
 
     def having(self, status: str, phases: str = "012345") -> list[CheckResult]:
         return [each for each in self.findings if each.status == status and each.phase in phases]

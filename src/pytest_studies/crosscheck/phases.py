@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import tempfile
+import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
@@ -21,7 +22,9 @@ from pytest_studies.crosscheck.findings import (
     phase_of,
 )
 from pytest_studies.crosscheck.project import Project, ProjectFile
+from pytest_studies.engine.recipe import Recipe
 from pytest_studies.errors import StudyError, nearest
+from pytest_studies.evidence import sources
 from pytest_studies.runtime.beacon import IDLE
 from pytest_studies.runtime.options import Options
 from pytest_studies.runtime.process import FitProcess, Interrupted, TimedOut
@@ -56,7 +59,9 @@ def verify(
         found.departures.append("R was skipped")
     found.finished.append("config:valid")
     with tempfile.TemporaryDirectory(prefix="studies-crosscheck-") as scratch:
-        _Run(project, config, options, found, process, fresh, Path(scratch)).all_phases()
+        run = _Run(project, config, options, found, process, fresh, Path(scratch))
+        run.all_phases()
+    found.made_by = run.recipe.plain()
     return found
 
 
@@ -73,6 +78,7 @@ class _Run:
     ) -> None:
         self.project, self.config, self.found, self.phases = project, config, found, options.phases
         self.process, self.fresh, self.copy = process, fresh, str(scratch / "data.csv")
+        self._token, self.recipe = uuid.uuid4().hex, Recipe()
         self.with_r = bool(config.r.script) and "5" in self.phases and not options.skip_r
         several = self.with_r and config.stochastic.stats and found.seed is not None
         self.seeds = (
@@ -95,7 +101,12 @@ class _Run:
 
     def _call(self, process: FitProcess, handler: str, request: dict[str, Any]) -> Any:
         folder, timeout = self.project.folder, self.config.timeout
-        return process.call(f"{__package__}.{handler}", folder, request, timeout)
+        message = self._token, sources.observed_root(folder), f"{__package__}.{handler}", request
+        answer, seen = process.call(f"{__package__}.watched:serve", folder, message, timeout)
+        # The second process only repeats the first.
+        if process is self.process:
+            self.recipe = seen
+        return answer
 
     def _step(self, name: str, action: Callable[[], Any], where: str = "") -> Any:
         """The action's answer, or None once its failure is among the findings."""

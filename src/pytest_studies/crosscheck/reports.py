@@ -22,11 +22,13 @@ from pytest_studies.crosscheck.findings import (
     shown,
 )
 from pytest_studies.crosscheck.project import Project
+from pytest_studies.engine.recipe import Recipe
 from pytest_studies.errors import StudyError, listed
-from pytest_studies.evidence import manifest, publish
+from pytest_studies.evidence import made_by, manifest, publish
 from pytest_studies.evidence.ownership import Layout
 from pytest_studies.report import markup
 from pytest_studies.report.page import Block, Bullets, Folded, Grid, Page
+from pytest_studies.runtime import packages
 
 FILES = (
     *("verification_results.json", "comparison_table.md", "verification_log.md"),
@@ -167,6 +169,7 @@ def write(project: Project, found: Verification, inputs: Mapping[str, str], targ
             "partial": found.departures,
             "runtime": runtime,
             "input_sha256": dict(inputs),
+            made_by.KEY: found.made_by,
             "sha256": manifest.digests(staging.iterdir(), staging),
         }
         manifest.write(staging, manifest.sealed("crosscheck", content))
@@ -180,13 +183,21 @@ def require_passed(folder: Path, recorded: manifest.Manifest) -> None:
         raise StudyError(f"the last run was partial: {', '.join(recorded['partial'])}")
 
 
-def check(project: Project) -> None:
-    """The reports are whole, passed, and describe the files as they are now. Nothing is run."""
+def check(project: Project) -> str | None:
+    """The reports are whole, passed, and describe the files as they are now. Nothing is run.
+
+    Returns a note on the packages that have other versions now.
+    """
     with manifest.mended_by(f"Run it again: pytest {shlex.quote(manifest.shown(project.path))}"):
         if project.error:
             raise StudyError(project.error)
         recorded = manifest.read(project.evidence, "crosscheck")
-        then, now = recorded["input_sha256"], manifest.digests(project.files(), project.folder)
-        if changed := [name for name in {**then, **now} if then.get(name) != now.get(name)]:
+        then = made_by.recipe(recorded) or Recipe()
+        changed = manifest.changed(recorded["input_sha256"], project.files(), project.folder)
+        if changed := sorted({*changed, *made_by.moved(then, project.folder)}):
             raise StudyError(f"the report is stale: {listed(changed)} changed after the run")
         require_passed(project.evidence, recorded)
+    others = [name for name, version in then.packages.items() if packages.version(name) != version]
+    return (
+        f"it ran with other versions of {listed(others)}, and was not run again" if others else None
+    )

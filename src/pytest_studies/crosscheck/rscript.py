@@ -15,7 +15,7 @@ from typing import Any
 
 from pytest_studies.crosscheck.answers import Model, Returned
 from pytest_studies.errors import StudyError
-from pytest_studies.runtime import messages, rbridge
+from pytest_studies.runtime import messages, rbridge, watching
 from pytest_studies.runtime.beacon import IDLE, Beacon
 
 _HERE = Path(__file__).parent
@@ -71,6 +71,7 @@ def _run_once(
             "CROSSCHECK_TEXT": "".join(str(int(each)) for each in request["text_columns"]),
             "CROSSCHECK_STATUS": str(status),
             "CROSSCHECK_LOCALE": str(rbridge.LOCALE),
+            "CROSSCHECK_WATCH": str(rbridge.WATCH),
             **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
             "LANGUAGE": "en",
         }
@@ -81,6 +82,8 @@ def _run_once(
         reports = [line.replace("\r", "\n").partition("\t")[::2] for line in lines]
         for text in (text for kind, text in reports if kind == "warning"):
             said.add("", "warning", f"RWarning: {text}")
+        for kind, text in (each for each in reports if each[0] in ("read", "write", "version")):
+            watching.from_r(request["script"], kind, text)
         last = dict(reports)
         if "finished" in last:
             return _emitted(out), last["finished"]

@@ -1,6 +1,6 @@
 # Runs one script, in an Rscript of its own. The settings come in variables that it then removes.
 local({
-  given <- sapply(c("SCRIPT", "RAW", "TEXT", "STATUS", "LOCALE"), function(name) {
+  given <- sapply(c("SCRIPT", "RAW", "TEXT", "STATUS", "LOCALE", "WATCH"), function(name) {
     on.exit(Sys.unsetenv(paste0("CROSSCHECK_", name)))
     Sys.getenv(paste0("CROSSCHECK_", name))
   })
@@ -37,6 +37,10 @@ local({
   }, baseenv())
   options(crosscheck.raw = given[["RAW"]])
 
+  report_versions <- eval(parse(given[["WATCH"]]), new.env(parent = baseenv()))(function(kind, text) {
+    if (!identical(text, given[["STATUS"]])) report(kind, text)
+  })
+
   # The innermost line of a user's script among the calls in progress.
   line <- function() {
     for (source in Filter(length, lapply(rev(sys.calls()), attr, "srcref"))) {
@@ -58,5 +62,6 @@ local({
       options(show.error.messages = FALSE)
     }
   )
+  report_versions()
   report("finished", as.character(getRversion()))
 }, new.env(parent = baseenv()))

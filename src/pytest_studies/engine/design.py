@@ -7,15 +7,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from pytest_studies.engine.recipe import Fingerprint
+from pytest_studies.engine.shards import Held, Shard
 from pytest_studies.engine.spans import Span
-from pytest_studies.engine.store import Shard
 
 if TYPE_CHECKING:
     from pytest_studies.engine.table import Answers
@@ -48,6 +49,32 @@ class Lost:
     traceback: str = ""
 
 
+@dataclass(frozen=True)
+class Ingredients:
+    """What is declared of a law or a method. All else that makes its answers is observed."""
+
+    #: Its functions, and whatever they are given.
+    values: object
+    files: Sequence[str] = ()
+    #: The R scripts and packages in whose sessions it runs.
+    r_sources: Sequence[Path | str] = ()
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The project in which a design is observed. Paths start at the design's folder."""
+
+    root: str
+    #: The hash of each module that the declaration imports.
+    modules: Mapping[str, str]
+    #: The names under which the project is imported. They stay its own when it is installed.
+    names: Collection[str]
+    #: The files that the user lists, because they cannot be observed.
+    listed: Sequence[str] = ()
+    #: Whether all the code is in those modules, and none in a script or a notebook.
+    is_whole: bool = True
+
+
 class Method(ABC):
     """A way to answer samples."""
 
@@ -55,6 +82,11 @@ class Method(ABC):
     in_r: bool = False
     #: Whether it is given what the task's first method hands over, in place of the sample.
     follows: bool = False
+    #: Whether its rows are on the first method's scale, where it names none.
+    takes_scale: bool = False
+
+    @abstractmethod
+    def ingredients(self) -> Ingredients: ...
 
     def batches(self, samples: Sequence[Sample]) -> Iterable[Sequence[Sample]]:
         """The samples, grouped for calls of `fit`."""
@@ -80,9 +112,33 @@ class Task(ABC):
         """The names under which its rows stand in the column `scenario`."""
         return [self.name]
 
+    @property
+    def key(self) -> str:
+        """What its answers are stored under. It stays as other tasks come and go."""
+        return self.name
+
+    def label(self, method: Method) -> str:
+        """What the recipe of one of its methods stands under."""
+        return method.name
+
+    def makers(self, method: Method) -> list[Method]:
+        """A method, and the one whose output it is given, if it is."""
+        return [method, self.methods[0]] if method.follows else [method]
+
+    @abstractmethod
+    def ingredients(self) -> Ingredients:
+        """Those of its law."""
+
+    def samples_read(self, values_in_one: float) -> int:
+        """How many replicates its law's fingerprint is taken from."""
+        return 1
+
     @abstractmethod
     def draw(self, replicate: int) -> Sequence[Sample]:
         """The variants of one replicate. The same number always gives the same ones."""
+
+    def data(self, replicate: int) -> Any:
+        return [each.data for each in self.draw(replicate)]
 
     def span(self, start: int, stop: int, without: Collection[str] = ()) -> Span:
         methods = tuple(each.name for each in self.methods if each.name not in without)
@@ -120,6 +176,17 @@ class Design(ABC):
     records_crashes: bool = False
     #: Samples are gathered up to this many values before any fit. All tasks then share methods.
     batch: int = 0
+    draws_in_r: bool = False
+    #: Without one, nothing is observed, and so nothing can be reused.
+    scope: Scope | None = None
+    #: In a fit process: the fingerprints that it has taken, by their tasks' keys.
+    drawn: dict[str, Fingerprint]
+    #: In a fit process, if there is a scope. It is an `Observer`.
+    observer: Any = None
+
+    def rules(self) -> object:
+        """Whatever else decides an answer, or that a fit gave none."""
+        return self.timeout
 
     @abstractmethod
     def parcel(self) -> Callable[[], Design]:
@@ -140,6 +207,14 @@ class Design(ABC):
     def answers(self, shards: Iterable[Shard], spans: Sequence[Span]) -> Answers:
         """The table of these spans, from shards that may hold more."""
 
+    @abstractmethod
+    def adopted(self, shard: Shard, held: Sequence[Held]) -> Shard:
+        """An earlier run's shard in today's positions. It `held` more than its spans now say."""
+
+    def of_laws(self) -> Design:
+        """It for a process that only draws, and so need load no method."""
+        return self
+
     def advice(self, task: Task, replicate: int) -> str:
         """How to look closer at a replicate that stopped the run."""
         return ""
@@ -150,12 +225,22 @@ class Design(ABC):
 
     def split(self, answers: Answers, spans: Iterable[Span]) -> tuple[Answers, Answers]:
         """The answers that lie in the spans, and the others."""
-        by_place = defaultdict(list)
-        for span in spans:
-            for place in self.tasks[span.task].places:
-                by_place[place].append(span)
-        return answers.split(by_place)
+        return answers.split(by_place(self.tasks, spans))
+
+    def fed(self, span: Span) -> Span:
+        """With the task's first method, if one of its own is given what that hands over."""
+        first, *others = self.tasks[span.task].methods
+        is_fed = any(each.follows for each in others if each.name in span.methods)
+        return span.with_first(first.name) if is_fed else span
 
     def replicates(self, spans: Iterable[Span]) -> Iterator[tuple[Task, int]]:
         for span in spans:
             yield from ((self.tasks[span.task], each) for each in range(span.start, span.stop))
+
+
+def by_place(tasks: Sequence[Task], spans: Iterable[Span]) -> dict[str, list[Span]]:
+    found = defaultdict(list)
+    for span in spans:
+        for place in tasks[span.task].places:
+            found[place].append(span)
+    return found

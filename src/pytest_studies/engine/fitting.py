@@ -5,19 +5,22 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import itertools
+import platform
 import time
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NoReturn
 
 from pytest_studies.answers.estimate import Handoff
-from pytest_studies.engine import spans
+from pytest_studies.engine import laws, spans
 from pytest_studies.engine.design import Design, Lost, Method, Sample, Task
+from pytest_studies.engine.recipe import Fingerprint
+from pytest_studies.engine.shards import Shard
 from pytest_studies.engine.spans import HEAD, Span
-from pytest_studies.engine.store import Shard
 from pytest_studies.errors import StudyError
-from pytest_studies.runtime import usercode
+from pytest_studies.runtime import usercode, watching
 from pytest_studies.runtime.beacon import Beacon
 from pytest_studies.runtime.messages import Messages
 from pytest_studies.runtime.rbridge import RError
@@ -45,6 +48,8 @@ class Request:
     doomed: dict[tuple[int, int, int], Lost] = field(default_factory=dict)
     #: Whether the user's errors and warnings pass through untouched, for a debugger.
     raising: bool = False
+    #: What each task's law drew as the run began. A process that draws otherwise is refused.
+    samples: Mapping[str, Fingerprint] = field(default_factory=dict)
 
 
 def details(error: BaseException) -> str:
@@ -61,8 +66,33 @@ def stopped(
     return StudyError("\n".join(filter(None, lines)))
 
 
+def fingerprint(design: Design, task: Task) -> Fingerprint:
+    def drawn(replicate: int) -> Any:
+        try:
+            return task.data(replicate)
+        except (Exception, SystemExit) as error:
+            raise stopped(design, task, replicate, None, details(error)) from None
+
+    if task.key not in design.drawn:
+        design.drawn[task.key] = laws.of_task(task, drawn)
+    return design.drawn[task.key]
+
+
+def survey(
+    design: Design, beacon: Beacon, numbers: Sequence[int] | None = None
+) -> dict[str, Fingerprint]:
+    """The fingerprint of each task's law, or of those at some positions."""
+    tasks = design.tasks if numbers is None else [design.tasks[each] for each in numbers]
+    with Messages().collecting():
+        return {task.key: fingerprint(design, task) for task in tasks}
+
+
 def fit(design: Design, beacon: Beacon, request: Request) -> Shard:
-    return _Fitting(design, beacon, request).shard()
+    if design.observer is None:
+        return _Fitting(design, beacon, request).shard()
+    with design.observer.fitting():
+        shard = _Fitting(design, beacon, request).shard()
+    return dataclasses.replace(shard, recipe=design.observer.seen())
 
 
 class _Fitting:
@@ -70,6 +100,7 @@ class _Fitting:
         self._design, self._beacon, self._request = design, beacon, request
         self._sheet, self._messages = design.sheet(), Messages()
         self._units = self._values = 0
+        self._unchecked = dict(request.samples)
 
     def shard(self) -> Shard:
         request, began = self._request, time.monotonic()
@@ -101,7 +132,9 @@ class _Fitting:
 
     def _draw(self, task: Task, replicate: int) -> Sequence[Sample]:
         self._beacon.mark(self._units)
-        self._messages.source = ""
+        self._work_for(None)
+        if task.key in self._unchecked:
+            self._require_same_samples(task)
         try:
             samples = task.draw(replicate)
         except (Exception, SystemExit) as error:
@@ -113,6 +146,21 @@ class _Fitting:
         self._sheet.keep(samples)
         return samples
 
+    def _work_for(self, method: Method | None) -> None:
+        """Say whose warnings and whose files come next: a method's, or else a law's."""
+        self._messages.source = method.name if method else ""
+        if self._design.observer:
+            self._design.observer.watch.reader = method or watching.EVERYONE
+
+    def _require_same_samples(self, task: Task) -> None:
+        with warnings.catch_warnings(action="ignore"):
+            own = fingerprint(self._design, task)
+        if not laws.same(self._unchecked.pop(task.key), own):
+            raise StudyError(
+                f"a worker on {platform.node()} draws other samples of {task.name!r} than the "
+                f"first one did, so the law depends on the CPU or on the process. {laws.REMEDY}"
+            )
+
     def _answer(self, group: list[Sample], names: tuple[str, ...]) -> None:
         """Fit each method to the samples, and write its answers down."""
         methods, request = group[0].task.methods, self._request
@@ -120,7 +168,8 @@ class _Fitting:
         for step, method in enumerate(methods):
             if method.name not in names:
                 continue
-            self._messages.source, given = method.name, []
+            self._work_for(method)
+            given = []
             for sample in group:
                 lost = request.doomed.get((sample.unit, step, sample.variant))
                 if lost or (method.follows and sample not in handed):

@@ -29,7 +29,7 @@ class Ledger:
     """It counts the units that were still to do when the run began, in the order of their turn."""
 
     total: int
-    #: How many more came from checkpoints.
+    #: How many more were reused.
     reused: int
     #: No unit from here on is handed out, until those before it have been looked at.
     barrier: int

@@ -7,24 +7,28 @@ import pickle
 import uuid
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple
 
 from threadpoolctl import threadpool_limits
 
-from pytest_studies.engine import fitting, spans
-from pytest_studies.engine.design import Design, Lost
+from pytest_studies.engine import fitting, observer, spans
+from pytest_studies.engine.design import Design, Lost, Scope
 from pytest_studies.engine.fitting import STEPS, Request
-from pytest_studies.engine.store import Shard
+from pytest_studies.engine.shards import Shard
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime import seeds
 from pytest_studies.runtime.beacon import IDLE, Beacon
 from pytest_studies.runtime.messages import Messages
 from pytest_studies.runtime.process import Executor, Interrupted, TimedOut
+from pytest_studies.runtime.watching import Watch
 
 Ts = TypeVarTuple("Ts")
 T = TypeVar("T")
 #: In a fit process: each design that it has loaded, with its versions.
 _loaded: dict[str, tuple[Design, dict[str, Any]]] = {}
+#: A module is imported once in a process, so the designs of one folder share what was seen of it.
+_watches: dict[Path, Watch] = {}
 
 
 def serve(message: tuple[str, bytes | None, Callable[..., Any], Any], beacon: Beacon) -> Any:
@@ -33,11 +37,32 @@ def serve(message: tuple[str, bytes | None, Callable[..., Any], Any], beacon: Be
     if token not in _loaded:
         if parcel is None:
             return None
-        with Messages().collecting():
-            design = pickle.loads(parcel)()
-            _loaded[token] = design, design.load()
+        scope, maker = pickle.loads(parcel)
+        watch = scope and _watches.setdefault(Path.cwd(), _watch(scope))
+        with Messages().collecting(), _watching(watch):
+            if scope:
+                with watch.paused():
+                    observer.require_unchanged(scope, Path.cwd())
+            design = pickle.loads(maker)()
+            _loaded[token] = design, _ready(design, scope, watch)
     design, versions = _loaded[token]
-    return versions, function(design, beacon, *arguments)
+    with _watching(design.observer and design.observer.watch):
+        return versions, function(design, beacon, *arguments)
+
+
+def _watch(scope: Scope) -> Watch:
+    return Watch(Path.cwd(), Path.cwd() / scope.root, scope.modules)
+
+
+def _watching(watch: Watch | None) -> contextlib.AbstractContextManager[object]:
+    return watch.on() if watch else contextlib.nullcontext()
+
+
+def _ready(design: Design, scope: Scope | None, watch: Watch | None) -> dict[str, Any]:
+    """Load a design, and give its versions."""
+    versions, design.drawn = design.load(), {}
+    design.observer = scope and watch and observer.Observer(design, scope, watch)
+    return versions
 
 
 @contextlib.contextmanager
@@ -57,14 +82,12 @@ class Remote:
 
     @cached_property
     def _parcel(self) -> bytes:
-        return pickle.dumps(self.design.parcel())
+        return pickle.dumps((self.design.scope, pickle.dumps(self.design.parcel())))
 
     def call(self, function: Callable[[Any, Beacon, *Ts], T], *arguments: *Ts) -> T:
         """`function(design, beacon, *arguments)`, where users' code may run."""
         if self.executor is None:
-            with as_in_a_fit_process(self.design):
-                self.versions = self.versions or self.design.load()
-                return function(self.design, Beacon(), *arguments)
+            return self._call_here(function, *arguments)
         # A design can be large, so it is sent only to a process that asks for it.
         for parcel in (None, self._parcel):
             message = self._token, parcel, function, arguments
@@ -79,6 +102,14 @@ class Remote:
                 f"two fit processes have different versions: {versions} and {self.versions}"
             )
         return answer
+
+    def _call_here(self, function: Callable[[Any, Beacon, *Ts], T], *arguments: *Ts) -> T:
+        design, scope = self.design, self.design.scope
+        with as_in_a_fit_process(design):
+            watch = design.observer.watch if design.observer else _watch(scope) if scope else None
+            with _watching(watch):
+                self.versions = self.versions or _ready(design, scope, watch)
+                return function(design, Beacon(), *arguments)
 
     def fit(self, request: Request) -> Shard:
         """A shard. A fit that costs its process is marked as lost, and the shard starts again."""

@@ -9,21 +9,24 @@ from __future__ import annotations
 import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Literal, Protocol, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from pytest_studies.engine import ledger, resuming, spans
+from pytest_studies.engine import laws, ledger, reuse, spans, spot_checks
 from pytest_studies.engine.fitting import SHARD_SECONDS, STEPS, Request
 from pytest_studies.engine.ledger import Claim, Ledger
+from pytest_studies.engine.recipe import Fingerprint, Recipe
 from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.spans import HEAD, Span
-from pytest_studies.engine.store import Checkpoints, Store
+from pytest_studies.engine.store import AnswerStore, Cache, Holdings, Inheritance, Store, recipe_of
+from pytest_studies.engine.today import Today
 from pytest_studies.errors import StudyError
+from pytest_studies.runtime import hashing, watching
 from pytest_studies.runtime.beacon import IDLE
 from pytest_studies.runtime.board import Board, Seats
 from pytest_studies.runtime.cluster import Cluster
@@ -34,17 +37,25 @@ T_co = TypeVar("T_co", covariant=True)
 
 @dataclass(frozen=True)
 class Job:
-    """The fits of one run. The same key and unit always give the same answers."""
+    """The fits of one run."""
 
     remote: Remote
     spans: list[Span]
-    key: str
-    #: Whether checkpoints outlive the run, for a later one that is larger or has other margins.
-    keeps_finished: bool = True
-    #: In place of checkpoints. The spans are then those that it lacks, and each is one shard.
+    #: The fingerprints of the laws, or of some.
+    samples: Mapping[str, Fingerprint] = field(default_factory=dict)
+    #: Without it nothing was observed, and nothing is reused.
+    today: Today | None = None
+    evidence: Inheritance | None = None
+    #: Why nothing may be reused, if nothing may.
+    refusal: str | None = None
+    #: Whose answers stay in the cache once the run has ended.
+    keeps: Literal["all", "earlier", "none"] = "all"
+    #: In place of the usual one. The spans are then those that it lacks, and each is one shard.
     own_store: Store | None = None
     #: Called when every task's first replicates are there, and before any other is fitted.
     after_head: Callable[[Store], None] | None = None
+    #: Told why, if the run stops on a fit.
+    on_stop: Callable[[str], None] = lambda _: None
 
 
 class Work(Protocol[T_co]):
@@ -56,15 +67,15 @@ class Work(Protocol[T_co]):
     def prepare(self, executor: Executor | None) -> Job:
         """Check what can be checked before any fit. Every worker calls it."""
 
-    def conclude(self, store: Store) -> T_co:
-        """Judge the shards, and publish them."""
+    def conclude(self, store: Store, recipe: Recipe) -> T_co:
+        """Judge the shards, and publish them with what made them."""
 
 
 @dataclass
 class Runner(Generic[T_co]):
     """One worker's part in a run.
 
-    `home` holds the checkpoints, and keeps other runs out. It fits in so many `processes`, in this
+    `home` holds the cache, and keeps other runs out. It fits in so many `processes`, in this
     one if that is 0, or on a `cluster`. While `wanted` is false it takes no more work. `watch` is
     shown the ledger after each shard.
     """
@@ -129,29 +140,53 @@ class Runner(Generic[T_co]):
 
     def _prepare(self, executor: Executor | None) -> None:
         job = self._job = self.work.prepare(executor)
-        self._checkpoints = Checkpoints(self.home, job.key)
-        self._store = job.own_store or self._checkpoints
-        key, self._turns = self.board.once("turns", self._open)
-        if key != job.key:
+        design = job.remote.design
+        self._answers = AnswerStore(design, Cache(self.home), self.run_id, evidence=job.evidence)
+        self._store = job.own_store or self._answers
+        with self._told_of_a_stop():
+            opened = self.board.once("opened", self._open)
+        self._recipe, self._samples, self._answers.holdings, self._turns = opened
+        if job.today and job.today.recipe.modules != self._recipe.modules:
             raise StudyError("the sources changed while the run was starting: run it again")
+        if any(not laws.same(law, self._samples[key]) for key, law in job.samples.items()):
+            raise StudyError(f"two workers draw different samples. {laws.REMEDY}")
 
-    def _open(self) -> tuple[str, list[Span]]:
-        """Start the ledger, and give the job's key with what is left to do, in turn."""
-        job = self._job
+    def _open(self) -> tuple[Recipe, Mapping[str, Fingerprint], Holdings, list[Span]]:
+        """Start the ledger, and give what all workers go by, with what is left to do, in turn."""
+        job, plan = self._job, reuse.Plan(Holdings(), self._job.spans, [])
+        if job.today and not job.own_store:
+            plan = reuse.plan(job.today, self._answers, job.spans, job.refusal)
+        spot_checks.require_repeatable(job.remote, plan.unproven(job.remote.design))
         if job.own_store:
             turns, opened = job.spans, Ledger(len(job.spans), 0, len(job.spans), pace=0)
         else:
-            turns = spans.in_rounds(resuming.left(job.remote, job.spans, self._checkpoints))
+            turns = spans.in_rounds(plan.todo)
             total, head = spans.units(turns), spans.units(spans.clipped(turns, 0, HEAD))
             reused, barrier = spans.units(job.spans) - total, head if job.after_head else total
             opened = Ledger(total, reused, barrier, SHARD_SECONDS)
+        self.board.write("reuse", plan.notes)
         self.board.write("ledger", opened)
-        return job.key, turns
+        return job.today.recipe if job.today else Recipe(), job.samples, plan.holdings, turns
+
+    @contextlib.contextmanager
+    def _told_of_a_stop(self) -> Iterator[None]:
+        try:
+            yield
+        except StudyError as error:
+            self._job.on_stop(str(error))
+            raise
 
     def _conclude(self) -> T_co:
-        result = self.work.conclude(self._store)
-        if not self._job.keeps_finished:
-            self._checkpoints.discard()
+        recipe = self._recipe.with_seen(self._store.recipes())
+        for name, state in ((k, v) for own in recipe.files.values() for k, v in own.items()):
+            # A module that was edited since it was loaded has mixed no answers.
+            path = self._job.remote.design.folder / name
+            if path.suffix != ".py" and hashing.state(path) != state:
+                raise watching.changed_during_the_run(name)
+        result = self.work.conclude(self._store, recipe)
+        if (keeps := self._job.keeps) != "all":
+            cache = self._answers.cache
+            cache.discard(cache.logs(self.run_id) if keeps == "earlier" else None)
         return result
 
     def _work(self, seat: str) -> None:
@@ -162,9 +197,11 @@ class Runner(Generic[T_co]):
                     state.barrier = state.total
                 claim = state.claim(seat, self._seats.occupied)
             if claim:
-                self._do(claim)
+                with self._told_of_a_stop():
+                    self._do(claim)
             elif state.at_barrier and not passed_head:
-                passed_head = self.board.once("head", self._look_at_head)
+                with self._told_of_a_stop():
+                    passed_head = self.board.once("head", self._look_at_head)
             elif state.finished:
                 return
             else:
@@ -179,8 +216,10 @@ class Runner(Generic[T_co]):
         remote, whole = self._job.remote, self._job.own_store is not None
         ends = claim.start, claim.stop
         wanted = self._turns[slice(*ends)] if whole else spans.sliced(self._turns, *ends)
+        keys = {remote.design.tasks[span.task].key for span in wanted}
+        samples = {key: self._samples[key] for key in keys if key in self._samples}
         try:
-            shard = remote.fit(Request(wanted, whole=whole))
+            shard = remote.fit(Request(wanted, whole=whole, samples=samples))
         except Crashed as crash:
             unit, position, _ = crash.position
             unit = max(unit, 0)
@@ -194,7 +233,9 @@ class Runner(Generic[T_co]):
             with ledger.editing(self.board) as state:
                 state.crash(claim, min(claim.start + unit, claim.stop - 1))
             return
-        self._store.append(shard)
+        own = recipe_of(remote.design, self._recipe, shard.spans)
+        seen = recipe_of(remote.design, shard.recipe, shard.spans)
+        self._store.append(replace(shard, recipe=replace(own, modules={}).with_seen([seen])))
         with ledger.editing(self.board) as state:
             state.complete(claim, 1 if whole else spans.units(shard.spans), shard.seconds)
             self.watch(state)

@@ -6,7 +6,7 @@ A *unit* is one replicate of one task. The units of a list of spans are counted 
 from __future__ import annotations
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -25,6 +25,9 @@ class Span(NamedTuple):
     def between(self, start: int, stop: int) -> Span:
         """The part of it in that range, which may be empty."""
         return Span(self.task, max(self.start, start), min(self.stop, stop), self.methods)
+
+    def with_first(self, method: str) -> Span:
+        return self if method in self.methods else self._replace(methods=(method, *self.methods))
 
     @property
     def size(self) -> int:
@@ -52,6 +55,38 @@ def without(spans: Iterable[Span], done: Iterable[Span]) -> list[Span]:
             start = max(start, other.stop)
         left.append(span.between(start, span.stop))
     return [span for span in left if span.size]
+
+
+def lacking(spans: Sequence[Span], done: Iterable[Span]) -> list[Span]:
+    """As `without`, but method by method. A part names the methods that it still lacks."""
+    by_task, left = defaultdict(list), list[Span]()
+    for each in done:
+        by_task[each.task].append(each)
+    for span in spans:
+        # At each edge, how many of `done` begin to cover a method, less those that end.
+        edges: dict[int, Counter[str]] = defaultdict(Counter, {span.start: Counter()})
+        for other in by_task[span.task]:
+            if (part := other.between(span.start, span.stop)).size:
+                edges[part.start].update(part.methods)
+                edges[part.stop].subtract(part.methods)
+        covered, first = Counter[str](), len(left)
+        for start, stop in itertools.pairwise(sorted({*edges, span.stop})):
+            covered.update(edges[start])
+            if methods := tuple(name for name in span.methods if not covered[name]):
+                if len(left) > first and (left[-1].stop, left[-1].methods) == (start, methods):
+                    start = left.pop().start
+                left.append(Span(span.task, start, stop, methods))
+    return left
+
+
+def common(spans: Sequence[Span], others: Iterable[Span]) -> list[Span]:
+    """The parts of the spans that the others cover, method by method."""
+    return lacking(spans, lacking(spans, others))
+
+
+def interleaved(lists: Iterable[Sequence[Span]]) -> list[Span]:
+    """The first of each list, then the second of each, and so on."""
+    return [span for turn in itertools.zip_longest(*lists) for span in turn if span]
 
 
 def in_rounds(spans: Sequence[Span]) -> list[Span]:

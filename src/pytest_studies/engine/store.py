@@ -1,101 +1,170 @@
-"""Shards of finished work, and the logs on disk that keep them.
+"""The one store of answers, by law, method and replicate.
 
-Each worker appends to a log of its own, so a long run makes few files. Every entry carries its
-length and a checksum: one that a kill or a full disk cut short is passed over, and fitted again.
+It holds what this run has fitted, what earlier runs left in the cache, and the published evidence.
 """
 
 from __future__ import annotations
 
-import json
-import math
-import shutil
-import struct
+import dataclasses
 import threading
 import time
 import uuid
-import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
-import numpy as np
-
+from pytest_studies.engine import shards
+from pytest_studies.engine.design import Design
+from pytest_studies.engine.recipe import Recipe
+from pytest_studies.engine.shards import Entry, Shard
 from pytest_studies.engine.spans import Span
+from pytest_studies.errors import StudyError
+from pytest_studies.runtime.messages import Said
 
-_HEAD = struct.Struct("<QQI")
+CACHE = ".studies-cache"
 _KEPT_SECONDS = 30 * 24 * 3600
-
-
-@dataclass(frozen=True)
-class Shard:
-    """The outcome of some units: float arrays, and notes fit for JSON."""
-
-    spans: list[Span]
-    arrays: dict[str, np.ndarray]
-    notes: dict[str, Any]
-    seconds: float = 0.0
-
-    def encode(self) -> bytes:
-        shapes = {name: array.shape for name, array in self.arrays.items()}
-        text = json.dumps([[span[:3] for span in self.spans], shapes, self.notes]).encode()
-        body = b"".join([text, *(array.astype("<f8").tobytes() for array in self.arrays.values())])
-        return _HEAD.pack(len(body), len(text), zlib.crc32(body)) + body
-
-    @classmethod
-    def decode(cls, body: bytes, offset: int) -> Shard:
-        spans, shapes, notes = json.loads(body[:offset])
-        arrays = {}
-        for name, shape in shapes.items():
-            arrays[name] = np.frombuffer(body, "<f8", math.prod(shape), offset).reshape(shape)
-            offset += arrays[name].nbytes
-        return cls([Span(*each) for each in spans], arrays, notes)
 
 
 class Store(Protocol):
     def append(self, shard: Shard) -> None: ...
 
     def read(self) -> Iterator[Shard]:
-        """Every whole shard, in no order. Shards can overlap, where a worker died."""
+        """Every shard, the evidence's first. Others can overlap, as where a worker died."""
+
+    def recipes(self) -> Iterable[Recipe]:
+        """What made them."""
 
 
-class Checkpoints:
-    """The shards under one key, which covers whatever determines them."""
+@dataclass(frozen=True)
+class Inheritance:
+    """Published evidence, as a source of answers."""
 
-    def __init__(self, home: Path, key: str) -> None:
-        self.folder = home / "checkpoints" / key
+    recipe: Recipe
+    seal: str
+    #: What it holds of today's design.
+    spans: list[Span]
+    shards: Callable[[list[Span]], Iterable[Shard]]
+    #: Whether the user has taken it upon themselves that all those spans still hold.
+    is_vouched_for: bool = False
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """What a run takes over from earlier ones."""
+
+    cached: Sequence[tuple[Entry, list[Span]]] = ()
+    inherited: list[Span] = field(default_factory=list)
+
+    @property
+    def spans(self) -> list[Span]:
+        return [*self.inherited, *(span for _, own in self.cached for span in own)]
+
+
+class Cache:
+    """The logs of one declaration."""
+
+    def __init__(self, home: Path) -> None:
+        self.folder = home / "answers"
+        self._doubted = self.folder / "doubted"
+
+    def logs(self, run_id: str = "*") -> list[Path]:
+        """The oldest first."""
+        found = self.folder.glob(f"{run_id}.*.shards")
+        return sorted(found, key=lambda log: (log.stat().st_mtime_ns, log))
+
+    def discard(self, logs: Iterable[Path] | None = None) -> None:
+        for log in self.logs() if logs is None else logs:
+            log.unlink()
+
+    def prune(self, used: Iterable[Path]) -> None:
+        """Discard the other logs, once nothing has been added to them for a month."""
+        others, oldest = set(self.logs()) - set(used), time.time() - _KEPT_SECONDS
+        self.discard(log for log in others if log.stat().st_mtime < oldest)
+
+    def doubt(self, evidence: Inheritance) -> None:
+        """Keep a later run from filling up this one's answers with the evidence's."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._doubted.write_text(evidence.seal)
+
+    def doubts(self, evidence: Inheritance) -> bool:
+        return self._doubted.exists() and self._doubted.read_text() == evidence.seal
+
+
+@dataclass
+class AnswerStore:
+    design: Design
+    cache: Cache
+    run_id: str
+    holdings: Holdings = field(default_factory=Holdings)
+    evidence: Inheritance | None = None
+
+    def __post_init__(self) -> None:
         self._writer = uuid.uuid4().hex
 
     def append(self, shard: Shard) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with open(self.folder / f"{self._writer}-{threading.get_ident()}.shards", "ab") as log:
-            log.write(shard.encode())
+        tasks = self.design.tasks
+        self.cache.folder.mkdir(parents=True, exist_ok=True)
+        shards.append(
+            self.cache.folder / f"{self.run_id}.{self._writer}-{threading.get_ident()}.shards",
+            shard,
+            [(tasks[task].key, start, stop, [*names]) for task, start, stop, names in shard.spans],
+        )
+
+    def _fitted(self) -> Iterator[Entry]:
+        return (entry for log in self.cache.logs(self.run_id) for entry in shards.entries(log))
 
     def read(self) -> Iterator[Shard]:
-        for path in sorted(self.folder.glob("*.shards")):
-            size = path.stat().st_size
-            with open(path, "rb") as log:
-                while len(head := log.read(_HEAD.size)) == _HEAD.size:
-                    length, offset, checksum = _HEAD.unpack(head)
-                    body = log.read(min(length, size))
-                    if not 0 < offset <= length == len(body) or zlib.crc32(body) != checksum:
-                        break
-                    yield Shard.decode(body, offset)
+        if self.evidence and self.holdings.inherited:
+            yield from self.evidence.shards(self.holdings.inherited)
+        for entry, spans in self.holdings.cached:
+            yield self.design.adopted(_whole(entry.shard(spans)), entry.held)
+        numbers = {task.key: task.number for task in self.design.tasks}
+        for entry in self._fitted():
+            yield _whole(entry.shard(spans_of(entry, numbers)))
 
-    def discard(self) -> None:
-        if self.folder.exists():
-            shutil.rmtree(self.folder)
+    def recipes(self) -> Iterator[Recipe]:
+        if self.evidence and self.holdings.inherited and not self.evidence.is_vouched_for:
+            yield recipe_of(self.design, self.evidence.recipe, self.holdings.inherited)
+        for entry, spans in self.holdings.cached:
+            yield recipe_of(self.design, entry.recipe, spans)
+        yield from (entry.recipe for entry in self._fitted())
 
-    def prune(self) -> None:
-        """Discard the shards of other keys, once nothing has been added to them for a month."""
-        for other in set(self.folder.parent.glob(f"{'[0-9a-f]' * 32}/")) - {self.folder}:
-            if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                shutil.rmtree(other)
+
+def _whole(shard: Shard | None) -> Shard:
+    if shard is None:
+        raise StudyError("the cache was damaged during the run: run it again")
+    return shard
+
+
+def spans_of(entry: Entry, numbers: Mapping[str, int]) -> list[Span]:
+    """What an entry holds of the tasks that have these positions today."""
+    held = (each for each in entry.held if each[0] in numbers)
+    return [Span(numbers[key], start, stop, tuple(names)) for key, start, stop, names in held]
+
+
+def recipe_of(design: Design, recipe: Recipe, spans: Iterable[Span]) -> Recipe:
+    """The part of a recipe that bears on these spans."""
+    laws, labels, in_r = set[str](), set[str](), False
+    for number, names in {(span.task, span.methods) for span in spans}:
+        laws.add((task := design.tasks[number]).key)
+        for method in (each for each in task.methods if each.name in names):
+            labels.update(map(task.label, task.makers(method)))
+            in_r |= method.in_r
+    own = recipe.of(laws, labels)
+    return own if in_r or design.draws_in_r else dataclasses.replace(own, r_packages={})
+
+
+def said(read: Iterable[Shard]) -> Iterator[Said]:
+    """What the fits printed and warned of. The evidence's counts are of all that it holds."""
+    for shard in read:
+        names = {"", *(name for span in shard.spans for name in span.methods)}
+        yield from (each for each in shard.notes["messages"] if each[0] in names)
 
 
 def cache_folder(beside: Path, name: str) -> Path:
     """The folder `name` in the cache beside a declaration, which git ignores."""
-    cache = beside.resolve() / ".studies-cache"
+    cache = beside.resolve() / CACHE
     (cache / name).mkdir(parents=True, exist_ok=True)
     if not (cache / ".gitignore").exists():
         (cache / ".gitignore").write_text("*\n")

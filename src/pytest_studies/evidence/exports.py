@@ -13,7 +13,8 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pytest_studies.evidence import manifest, ownership, publish
+from pytest_studies.evidence import ownership, publish
+from pytest_studies.runtime import hashing
 
 RECORD = ".pytest-studies.json"
 
@@ -26,7 +27,7 @@ def _recorded(folder: Path) -> dict[str, str]:
     except (ValueError, KeyError, TypeError):
         raise ownership.refusal(folder, [RECORD]) from None
     files = (name for name in hashes if (folder / name).is_file())
-    return {name: hashes[name] for name in files if manifest.digest(folder / name) == hashes[name]}
+    return {name: hashes[name] for name in files if hashing.digest(folder / name) == hashes[name]}
 
 
 def _record(folder: Path, hashes: dict[str, str]) -> None:
@@ -57,6 +58,6 @@ def exporting(folder: Path, reserved: Callable[[str], bool]) -> Iterator[Path]:
             for each in new:
                 (folder / each).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(scratch / each, folder / each)
-                ours[each] = manifest.digest(folder / each)
+                ours[each] = hashing.digest(folder / each)
         finally:
             _record(folder, dict(sorted(ours.items())))

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import importlib.metadata
 import json
-import os
 import platform
 import shlex
 import subprocess
@@ -15,27 +13,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from pytest_studies.errors import StudyError, listed
+from pytest_studies.runtime.hashing import digest, digest_of, relative, state
 
 NAME = "manifest.json"
 FORMAT_VERSION = 2
 Manifest = dict[str, Any]
-
-
-def digest(path: Path) -> str:
-    """A file's SHA-256. Text is hashed with LF line ends, whichever git checked out."""
-    hasher = hashlib.sha256()
-    with open(path, "rb") as file:
-        is_text = b"\0" not in file.peek(8000)[:8000]
-        while block := file.read(2**20):
-            if is_text:
-                block += file.readline()
-                block = block.replace(b"\r\n", b"\n")
-            hasher.update(block)
-    return hasher.hexdigest()
-
-
-def relative(path: Path, folder: Path) -> str:
-    return Path(os.path.relpath(path, folder)).as_posix()
 
 
 def digests(paths: Iterable[Path], folder: Path) -> dict[str, str]:
@@ -43,10 +25,14 @@ def digests(paths: Iterable[Path], folder: Path) -> dict[str, str]:
     return dict(sorted((relative(path, folder), digest(path)) for path in paths))
 
 
-def digest_of(value: object) -> str:
-    """The SHA-256 of a value's canonical JSON."""
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
-    return hashlib.sha256(text.encode()).hexdigest()
+def changed(recorded: Mapping[str, str], named: Iterable[Path], folder: Path) -> list[str]:
+    """The files that differ from their recorded hashes, and those `named` that have none."""
+
+    def now(path: Path) -> str:
+        return digest(path) if path.is_file() else state(path)
+
+    names = sorted({*recorded, *(relative(path, folder) for path in named)})
+    return [name for name in names if recorded.get(name) != now(folder / name)]
 
 
 def sealed(kind: str, content: Mapping[str, Any]) -> Manifest:

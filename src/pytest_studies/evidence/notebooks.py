@@ -1,11 +1,11 @@
 """Stamps on executed notebooks.
 
-The code and the outputs are gated: any change is red. The sources that the code reached are only
-recorded, as a study's module hashes are, so that no edit of the project can fail a notebook.
+A change to the code, to the outputs, or to a project's file that the kernel read makes one stale.
 """
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 import shlex
@@ -13,8 +13,11 @@ import tempfile
 from pathlib import Path
 from typing import Any, cast
 
-from pytest_studies.errors import StudyError
-from pytest_studies.evidence import manifest, publish, sources
+from pytest_studies.engine.recipe import Recipe
+from pytest_studies.errors import StudyError, listed
+from pytest_studies.evidence import made_by, manifest, publish, sources
+from pytest_studies.runtime import hashing
+from pytest_studies.runtime.watching import EVERYONE
 
 KEY = "pytest_studies"
 _STAMP_VERSION = 1
@@ -47,7 +50,7 @@ def _code_cells(notebook: Notebook) -> list[dict[str, Any]]:
 
 def _gated(notebook: Notebook) -> dict[str, list[str]]:
     return {
-        part: [manifest.digest_of(_joined(cell.get(key, []))) for cell in _code_cells(notebook)]
+        part: [hashing.digest_of(_joined(cell.get(key, []))) for cell in _code_cells(notebook)]
         for part, key in (("code", "source"), ("outputs", "outputs"))
     }
 
@@ -65,26 +68,59 @@ def check(path: Path) -> None:
     if "gated" not in stamp:
         raise StudyError(f"{path.name} has no stamp. {mend}")
     for part, digests in _gated(notebook).items():
-        recorded = stamp["gated"].get(part, [])
-        if len(digests) != len(recorded):
+        hashes = stamp["gated"].get(part, [])
+        if len(digests) != len(hashes):
             raise StudyError(
                 f"{path.name} gained or lost a code cell after it was executed. {mend}"
             )
-        for number, (now, then) in enumerate(zip(digests, recorded, strict=True), 1):
+        for number, (now, then) in enumerate(zip(digests, hashes, strict=True), 1):
             if now != then:
                 raise StudyError(
                     f"the {part} of code cell {number} of {path.name} changed after it was "
                     f"executed. {mend}"
                 )
+    recorded, folder = stamp.get("recorded", {}), path.resolve().parent
+    if then := made_by.recipe(recorded):
+        moved = made_by.moved(then, folder)
+    else:
+        moved = manifest.changed(recorded.get("source_sha256", {}), (), folder)
+    if moved:
+        raise StudyError(f"{path.name} is stale: {listed(moved)} changed after it ran. {mend}")
 
 
-def _sources(notebook: Notebook, folder: Path) -> dict[str, str]:
-    lines = "\n".join(_joined(cell["source"]) for cell in _code_cells(notebook))
-    imports = re.findall(r"^\s*(import [\w.]+|from \w[\w.]* import \w+)", lines, re.M)
-    with tempfile.TemporaryDirectory() as scratch:
-        start = Path(scratch, "notebook.py")
-        start.write_text("\n".join(imports), encoding="utf-8")
-        return manifest.digests(set(sources.walk([start], folder).files) - {start}, folder)
+def read_by(path: Path) -> list[Path]:
+    """The files that its stamp records."""
+    with contextlib.suppress(StudyError):
+        recorded = _read(path)["metadata"].get(KEY, {}).get("recorded", {})
+        names = (made_by.recipe(recorded) or Recipe()).paths or recorded.get("source_sha256", ())
+        return [(path.resolve().parent / name).resolve() for name in names]
+    return []
+
+
+def _execute(client: Any, folder: Path) -> dict[str, str]:
+    """Run the cells, and give the state of each file of the project that a Python kernel read."""
+
+    def in_kernel(function: str, argument: Path) -> None:
+        # The kernel's environment need not have this package.
+        lines = (
+            f"import sys; sys.path.append({str(Path(__file__).parents[2])!r})",
+            "from pytest_studies.runtime import kernel; sys.path.pop()",
+            f"kernel.{function}({str(argument)!r})",
+        )
+        client.wait_for_reply(client.kc.execute(f"exec({'; '.join(lines)!r}, {{}})", silent=True))
+
+    with tempfile.TemporaryDirectory() as scratch, client.setup_kernel():
+        if client.km.kernel_spec.language != "python":
+            client.execute(cleanup_kc=False)
+            return {}
+        in_kernel("start", sources.observed_root(folder))
+        client.execute(cleanup_kc=False)
+        in_kernel("finish", seen := Path(scratch, "seen.json"))
+        if not seen.exists():
+            raise StudyError("its kernel could not be watched, which needs Python 3.11 or later")
+        if isinstance(found := json.loads(seen.read_bytes()), str):
+            raise StudyError(found)
+    return dict(found)
 
 
 def stamp(path: Path, timeout: int) -> None:
@@ -103,15 +139,16 @@ def stamp(path: Path, timeout: int) -> None:
             # A cell that is tagged to be skipped must not keep outputs that no run made.
             cell["outputs"] = []
         place = {"metadata": {"path": str(folder)}}
-        nbclient.NotebookClient(
+        client = nbclient.NotebookClient(
             notebook, timeout=timeout, record_timing=False, resources=place
-        ).execute()
+        )
+        files = {k: v for k, v in _execute(client, folder).items() if k != path.name}
     except Exception as error:
         cause = re.sub(r"\x1b\[[\d;]*m", "", str(error)).strip()
         raise StudyError(f"{path.name} did not run, and is unchanged: {cause}") from None
     notebook.metadata[KEY] = {
         "format_version": _STAMP_VERSION,
         "gated": _gated(notebook),
-        "recorded": {"runtime": runtime, "source_sha256": _sources(notebook, folder)},
+        "recorded": {"runtime": runtime, made_by.KEY: Recipe(files={EVERYONE: files}).plain()},
     }
     publish.write_text(path, nbformat.writes(notebook) + "\n")

@@ -7,15 +7,18 @@ import functools
 import os
 import re
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_studies.engine.design import Scope
 from pytest_studies.errors import StudyError
+from pytest_studies.runtime import hashing
 from pytest_studies.runtime.usercode import import_root
+from pytest_studies.runtime.watching import is_installed
 
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", ".git")
+_TEST_SETTINGS = ("pytest.ini", "pytest.toml", "tox.ini", "setup.cfg")
 _R_SOURCE = re.compile(
     r"""^[^#\n]*\b(?:sys\.)?source\(\s*(?:file\s*=\s*)?["']([^"'\n]+)["']""", re.M
 )
@@ -28,6 +31,8 @@ class Walk:
     files: tuple[Path, ...]
     packages: tuple[str, ...]
     roots: tuple[Path, ...]
+    #: The top-level names under which the files are imported.
+    names: tuple[str, ...]
 
 
 def project_root(folder: Path) -> Path | None:
@@ -38,16 +43,41 @@ def project_root(folder: Path) -> Path | None:
     )
 
 
-def _installed(path: Path) -> bool:
-    in_environment = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-    return in_environment or path.is_relative_to(sysconfig.get_path("stdlib"))
+def observed_root(folder: Path) -> Path:
+    """The folder under which any file that is read counts as the project's.
+
+    That is the repository, or else the outermost folder that looks like a project. Failing both, it
+    is the one above, since data often lie beside the folder of the code.
+    """
+    found = None
+    for each in (folder, *folder.parents[:-1]):
+        if any((each / mark).exists() for mark in (*_PROJECT_MARKS, *_TEST_SETTINGS)):
+            found = each
+        if (each / ".git").is_dir():
+            break
+    return found or (folder.parent if folder.parents[1:] else folder)
+
+
+def scope(
+    folder: Path, found: Walk, listed: Iterable[Path] = (), *, is_whole: bool = True
+) -> Scope:
+    """Where a design in `folder` is observed."""
+    root = observed_root(folder)
+    own = (path for path in found.files if path.suffix == ".py" and path.is_relative_to(root))
+    return Scope(
+        hashing.relative(root, folder),
+        {hashing.relative(path, folder): hashing.state(path) for path in own},
+        found.names,
+        [hashing.relative(path, folder) for path in listed],
+        is_whole,
+    )
 
 
 def search_roots(folder: Path) -> list[Path]:
     project = project_root(folder)
     own = [project / "src", project] if project else []
     roots = [import_root(folder), *own, *(Path(entry).resolve() for entry in sys.path)]
-    return [root for root in dict.fromkeys(roots) if root.is_dir() and not _installed(root)]
+    return [root for root in dict.fromkeys(roots) if root.is_dir() and not is_installed(root)]
 
 
 def walk(start: Iterable[Path], folder: Path, names: Iterable[str] = ()) -> Walk:
@@ -59,12 +89,15 @@ def walk(start: Iterable[Path], folder: Path, names: Iterable[str] = ()) -> Walk
     roots = search_roots(folder)
     seen: set[Path] = set()
     packages: set[str] = set()
+    own: set[str] = set()
     pending = list(start)
 
     def follow(name: str) -> None:
         if (top := name.partition(".")[0]) != "pytest_studies":
             pending.extend(found := modules(roots, name))
-            if not found and top not in sys.stdlib_module_names:
+            if found:
+                own.add(top)
+            elif top not in sys.stdlib_module_names:
                 packages.add(top)
 
     for name in names:
@@ -81,7 +114,11 @@ def walk(start: Iterable[Path], folder: Path, names: Iterable[str] = ()) -> Walk
                 follow(name)
         if path.suffix == ".py" and (path.parent / "__init__.py").is_file():
             pending.append(path.parent / "__init__.py")
-    return Walk(tuple(sorted(seen)), tuple(sorted(packages)), tuple(roots))
+    tops = {
+        path.relative_to(import_root(path.parent)).parts[0] for path in seen if path.suffix == ".py"
+    }
+    own |= {top.removesuffix(".py") for top in tops}
+    return Walk(tuple(sorted(seen)), tuple(sorted(packages)), tuple(roots), tuple(sorted(own)))
 
 
 def parse(path: Path) -> ast.Module:

@@ -25,6 +25,10 @@ class Failure:
     def charged_to(self) -> str:
         return self.blamed or self.implementation
 
+    @property
+    def timed_out(self) -> bool:
+        return self.error_type == "TimeoutError"
+
     def __str__(self) -> str:
         cause = ": ".join(filter(None, (self.error_type, self.message)))
         return f"{self.implementation} lost replicate {self.replicate}: {cause}"

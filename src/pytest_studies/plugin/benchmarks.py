@@ -53,7 +53,9 @@ class BenchmarkFile(Declaration, pytest.File):
         overridden = studies.is_worker or self.config.getoption("numprocesses", None) is not None
         processes = 1 if overridden else min(benchmark.execution.max_workers, os.cpu_count() or 1)
         work = BenchmarkWork(benchmark, studies.options, studies.board(self).once)
-        return self.take_part(work, wanted, cached=not studies.options.smoke, processes=processes)
+        place = benchmark.folder / (benchmark.execution.estimate_cache_dir or "")
+        cached = False if studies.options.smoke else place
+        return self.take_part(work, wanted, cached=cached, processes=processes)
 
     @property
     def _is_all_r(self) -> bool:

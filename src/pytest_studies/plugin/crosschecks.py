@@ -119,7 +119,7 @@ class CrossCheckFile(Declaration, pytest.File):
 
         return self.item(name, "crosscheck", check, Subtested, callobj=check)
 
-    def _evidence(self) -> None:
+    def _evidence(self) -> str | None:
         from pytest_studies.crosscheck import reports
 
-        reports.check(self.project)
+        return reports.check(self.project)

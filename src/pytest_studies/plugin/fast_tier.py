@@ -18,8 +18,8 @@ _DATASETS: pytest.StashKey[Datasets] = pytest.StashKey()
 _PLAIN = {
     "declaration": "checks:declaration",
     "verdicts": "checks:verdicts",
-    "modules": "provenance:check_modules",
-    "references": "provenance:check_references",
+    "modules": "gaps:check_modules",
+    "references": "gaps:check_references",
     "comparators": "checks:comparators",
     "amendments": "checks:amendments",
 }
@@ -52,10 +52,9 @@ def _datasets(node: StudyNode) -> None:
 
 
 def _probe(node: StudyNode) -> str | None:
-    from pytest_studies.study import checks, design
+    from pytest_studies.study import checks
 
-    published, studies = node.published, node.studies
-    if reason := design.missing_optional(node.study):
-        studies.note(f"{node.slug}: the replay probe was skipped, because {reason}")
-        pytest.skip(reason)
-    return checks.replay_probe(published, studies.shared_process, studies.options.probe_seconds)
+    studies = node.studies
+    return checks.replay_probe(
+        node.published, studies.shared_process, studies.options.probe_seconds
+    )

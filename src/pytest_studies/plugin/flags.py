@@ -22,8 +22,7 @@ _SWITCHES = {
     "smoke": "fit a few replicates, to prove that a study runs; publish nothing",
     "skip-r": "leave out R: paired items skip, and a study that needs R publishes nothing",
     "no-record": "stop at the first failed fit, rather than record it",
-    "reuse-subject": "keep the subject's published rows, and fit only the rest",
-    "skip-properties": "keep the published property rows, and fit only the rest",
+    "fresh": "fit everything again, and reuse no stored answer",
     "bind": "search for the differential's witnesses, and write clause-bindings.csv",
 }
 _VALUES = {
@@ -35,7 +34,7 @@ _VALUES = {
     "refit-reason": ("TEXT", "why the replicates of --study-refit are fitted again"),
 }
 _EXCLUSIVE = (
-    ("refit", "smoke", "replay", "skip_r", "reuse_subject", "skip_properties", "out"),
+    ("refit", "smoke", "replay", "skip_r", "fresh", "out"),
     ("replay", "smoke", "cluster"),
 )
 
@@ -97,8 +96,7 @@ def options(config: pytest.Config) -> Options:
         skip_r=given.study_skip_r,
         recording=not given.study_no_record,
         cluster=given.study_cluster,
-        reuse_subject=given.study_reuse_subject,
-        skip_properties=given.study_skip_properties,
+        fresh=given.study_fresh,
         refit=tuple(given.study_refit),
         refit_reason=given.study_refit_reason,
         probe_seconds=config.getini("study_probe_seconds"),

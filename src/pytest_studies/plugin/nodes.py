@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
 
-from pytest_studies.errors import StudyError
+from pytest_studies.errors import Skipped, StudyError
 from pytest_studies.plugin.session import SESSION, StudySession
 
 if TYPE_CHECKING:
@@ -50,8 +50,15 @@ class Declaration(pytest.Collector):
         raise NotImplementedError
 
     def dependencies(self) -> Iterable[Path]:
-        """The files and folders whose change can affect it."""
+        """The files and folders that it names, or that lie with it."""
         raise NotImplementedError
+
+    def observed(self) -> Iterable[Path] | None:
+        """The files that were seen to make its evidence, or None if that was not recorded."""
+        from pytest_studies.evidence import made_by
+
+        folder = self.path.resolve().parent
+        return made_by.paths(folder / "evidence" / self.slug, folder)
 
     @property
     def replay_fault(self) -> str:
@@ -59,14 +66,23 @@ class Declaration(pytest.Collector):
         return f"{self.slug} is not a study"
 
     def take_part(
-        self, work: Work[Outcome], wanted: Callable[[], bool], *, cached: bool, processes: int = 1
+        self,
+        work: Work[Outcome],
+        wanted: Callable[[], bool],
+        *,
+        cached: bool | Path,
+        processes: int = 1,
     ) -> Outcome | None:
-        """Share the fits with the session's other workers. `cached` keeps checkpoints on disk."""
+        """Share the fits with the session's other workers. `cached` keeps the answers on disk.
+
+        A path names the folder in which they are kept.
+        """
         from pytest_studies.engine.runner import Runner
         from pytest_studies.engine.store import cache_folder
 
         studies, board = self.studies, self.studies.board(self)
-        home = cache_folder(self.path.resolve().parent, self.slug) if cached else board.folder
+        beside = cached if isinstance(cached, Path) else self.path.resolve().parent
+        home = cache_folder(beside, self.slug) if cached else board.folder
         cluster = studies.options.cluster
         return Runner(work, board, home, studies.folder.name, processes, cluster, wanted).join()
 
@@ -120,8 +136,12 @@ class OwnItem(pytest.Item):
     def runtest(self) -> None:
         if not self.runs and self.declaration.will_run:
             self.declaration.studies.join(self.declaration)
+        failure: BaseException
         try:
             note = self._check()
+        except Skipped as reason:
+            self.declaration.studies.note(f"{self.declaration.slug}: {reason}")
+            failure = pytest.skip.Exception(str(reason))
         except StudyError as error:
             self._skip_if_told_to_upgrade(error)
             failure = pytest.fail.Exception(str(error), pytrace=False)
@@ -134,10 +154,11 @@ class OwnItem(pytest.Item):
     def _skip_if_told_to_upgrade(self, error: StudyError) -> None:
         """Of the items that meet one folder's older format, on any worker, only the first fails."""
         from pytest_studies.evidence import manifest
+        from pytest_studies.runtime import hashing
 
         if not isinstance(error, manifest.OlderFormat):
             return
-        board, name = self.declaration.studies.board(), manifest.digest_of(str(error))
+        board, name = self.declaration.studies.board(), hashing.digest_of(str(error))
         if board.once(f"told-{name}", lambda: self.nodeid) != self.nodeid:
             pytest.skip("the evidence needs pytest-studies upgrade")
 

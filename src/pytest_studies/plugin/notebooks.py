@@ -25,3 +25,6 @@ class NotebookFile(Declaration, pytest.File):
 
     def dependencies(self) -> Iterable[Path]:
         return [self.path.resolve()]
+
+    def observed(self) -> Iterable[Path]:
+        return notebooks.read_by(self.path)

@@ -114,8 +114,12 @@ def _narrowed(session: pytest.Session) -> set[str] | None:
     if given.study_changed:
         from pytest_studies.evidence.changes import Changes
 
-        changes = Changes(given.study_changed)
-        affected = [d for d in chosen if changes.affect(d.path.resolve().parent, d.dependencies())]
+        changes = Changes(given.study_changed, session.config.rootpath)
+        affected = [
+            each
+            for each in chosen
+            if changes.affect(each.path.resolve().parent, each.dependencies(), each.observed())
+        ]
         if chosen and not affected:
             studies.flag("unaffected")
             studies.note(f"No change since {given.study_changed} can affect a study.")

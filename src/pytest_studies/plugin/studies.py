@@ -92,7 +92,7 @@ class StudyItems(StudyNode):
         if options.skip_r and self.study.needs_r:
             return Outcome(["Nothing ran, because R was skipped."])
         work = RegisteredWork(self.study, options, self.studies.board(self).once)
-        return self.take_part(work, wanted, cached=work.keeps_checkpoints)
+        return self.take_part(work, wanted, cached=work.is_cached)
 
     def _ran(self) -> None:
         self.result()

@@ -40,10 +40,7 @@ def summarize(folder: Path, reporter: pytest.TerminalReporter) -> None:
             continue
         from pytest_studies.report.terminal import Outcome
 
-        notes = list(board.read("notices") or ())
-        if ledger and ledger.reused:
-            total = ledger.reused + ledger.total
-            notes.append(f"{ledger.reused:,} of {total:,} replicates came from checkpoints.")
+        notes = [*(board.read("notices") or ()), *(board.read("reuse") or ())]
         if result is None:
             result = Outcome(
                 ["Interrupted. The same command goes on from the finished replicates."]

@@ -1,1 +1,1 @@
-"""Seeds, shards, checkpoints, the fit process, R and Dask."""
+"""Seeds, hashes, the fit process and what it reads, R and Dask."""

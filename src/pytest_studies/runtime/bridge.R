@@ -25,7 +25,8 @@ local({
     ""
   }
 
-  # Evaluates `expression`. Returns its value and, if it has either, its warnings and its failure.
+  # Evaluates `expression`. Returns its value and, if it has any, its warnings, its failure, and
+  # what watch.R saw.
   guard <- function(expression) {
     state$quit <- FALSE
     warnings <- failure <- character()
@@ -57,8 +58,10 @@ local({
     if (state$quit) {
       failure <- c("fatal", "quit", "the script called quit()", line)
     }
-    if (!length(warnings) && !length(failure)) return(list(value))
-    list(value, enc2utf8(warnings), enc2utf8(failure))
+    state$report_versions()
+    if (!length(warnings) && !length(failure) && !length(state$seen)) return(list(value))
+    on.exit(state$seen <- character())
+    list(value, enc2utf8(warnings), enc2utf8(failure), state$seen)
   }
 
   study_fatal <- function(...) {
@@ -173,6 +176,10 @@ local({
   }
 
   list(
+    watch = function(watcher) {
+      state$seen <- character()
+      state$report_versions <- watcher(function(kind, text) state$seen <- c(state$seen, kind, text))
+    },
     script = function(path, name) guard({
       if (!identical(state$script, path)) {
         load(source(path, globalenv(), chdir = TRUE, keep.source = TRUE, encoding = "UTF-8"))
@@ -188,6 +195,7 @@ local({
       guard(flatten(call_with(fn, data, arguments, seed)))
     },
     version = function(package) {
+      if (package == "R") return(as.character(getRversion()))
       if (!nzchar(system.file(package = package, lib.loc = libraries))) return("")
       utils::packageDescription(package, libraries, fields = "Version")
     },

@@ -13,8 +13,7 @@ class Options:
     skip_r: bool = False
     recording: bool = True
     cluster: str | None = None
-    reuse_subject: bool = False
-    skip_properties: bool = False
+    fresh: bool = False
     refit: tuple[str, ...] = ()
     refit_reason: str | None = None
     probe_seconds: float = 20.0

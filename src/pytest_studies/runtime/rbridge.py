@@ -18,7 +18,7 @@ from pytest_studies.errors import StudyError
 from pytest_studies.runtime.rvalues import Converter
 
 _WITHOUT_R = "To leave out whatever needs R, give --study-skip-r."
-LOCALE = Path(__file__).with_name("locale.R")
+LOCALE, WATCH = (Path(__file__).with_name(name) for name in ("locale.R", "watch.R"))
 _MERSENNE_TWISTER = (10403, 624)
 
 
@@ -90,6 +90,9 @@ class R:
         self._evaluate(LOCALE)
         found = self._evaluate(Path(__file__).with_name("bridge.R"))
         self.helpers = dict(zip(found.do_slot("names"), found, strict=True))
+        self.helpers["watch"](self._evaluate(WATCH))
+        #: What `watch.R` has reported, until someone takes it.
+        self.seen: list[tuple[str, str]] = []
         self.convert = Converter(rinterface, self.helpers)
         self.version = str(rinterface.evalr("as.character(getRversion())")[0])
 
@@ -101,7 +104,7 @@ class R:
         )
 
     def package_version(self, package: str) -> str:
-        """An installed package's version; empty if it is not installed."""
+        """The version of an installed package, or of "R"; empty if it is not installed."""
         return str(self.helpers["version"](package)[0])
 
     def require(self, packages: Mapping[str, str], user: str) -> dict[str, str]:
@@ -122,10 +125,16 @@ class R:
     def package_function(self, package: str, name: str) -> RFunction:
         return RFunction(self, self.value(self.helpers["exported"](package, name)))
 
+    def take_seen(self) -> list[tuple[str, str]]:
+        seen, self.seen = self.seen, []
+        return seen
+
     def value(self, guarded: Any) -> Any:
         """The value of a guarded evaluation, with its warnings and its error passed on."""
         if len(guarded) == 1:
             return guarded[0]
+        words = list(guarded[3])
+        self.seen += zip(words[::2], words[1::2], strict=True)
         for text in guarded[1]:
             warnings.warn(text, RWarning, stacklevel=1)
         if len(failure := guarded[2]):

@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
-from pytest_studies.runtime import messages, rbridge
+from pytest_studies.runtime import messages, rbridge, watching
 from pytest_studies.runtime.beacon import Beacon
 from pytest_studies.runtime.process import FitProcess, Interrupted
 from pytest_studies.runtime.rbridge import RError, RWarning
@@ -39,15 +39,39 @@ def function(source: Path | str, name: str, *, owner: object) -> Function:
         if process := _sessions[owner]:
             atexit.register(process.close)
     process = _sessions[owner]
-    return _Elsewhere(process, (source, name)) if process else _here(source, name)
+    return _Elsewhere(process, (source, name)) if process else _Here((source, name))
 
 
 @functools.cache
-def _here(source: Path | str, name: str) -> rbridge.RFunction:
+def _loaded(source: Path | str, name: str) -> rbridge.RFunction:
     r = rbridge.embedded()
     if isinstance(source, Path):
         return r.script_function(source, name)
     return r.package_function(source, name)
+
+
+def _pass_on(place: Place, seen: list[tuple[str, str]]) -> None:
+    for kind, text in seen:
+        watching.from_r(place[0], kind, text)
+
+
+class _Here:
+    """A function in this process's R."""
+
+    def __init__(self, place: Place) -> None:
+        self._place = place
+        self._function: rbridge.RFunction = self._watched(_loaded, *place)
+        self.parameters = self._function.parameters
+
+    def bind(self, arguments: Mapping[str, object]) -> Callable[[object, int], dict[str, Any]]:
+        return functools.partial(self._watched, self._function.bind(arguments))
+
+    def _watched(self, action: Callable[..., Any], *arguments: Any) -> Any:
+        r = rbridge.embedded()
+        try:
+            return action(*arguments)
+        finally:
+            _pass_on(self._place, r.take_seen())
 
 
 class _Elsewhere:
@@ -62,12 +86,13 @@ class _Elsewhere:
 
     def _ask(self, call: tuple[Any, ...] | None) -> Any:
         try:
-            answer, said, output = self._process.call(
+            answer, said, output, seen = self._process.call(
                 f"{__name__}:serve", Path.cwd(), (self._place, call)
             )
         except Interrupted as error:
             print(f"The R session of {self._place[0]} ended: {error.cause}", flush=True)
             os._exit(1)
+        _pass_on(self._place, seen)
         sys.stdout.write(output)
         for text in said:
             warnings.warn(text, RWarning, stacklevel=1)
@@ -78,14 +103,15 @@ class _Elsewhere:
 
 def serve(
     request: tuple[Place, tuple[Any, ...] | None], beacon: Beacon
-) -> tuple[Any, list[str], str]:
+) -> tuple[Any, list[str], str, list[tuple[str, str]]]:
     """The handler that gives a function's parameters, or the answer of a call."""
     place, call = request
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
         try:
-            own = _here(*place)
+            own = _loaded(*place)
             answer: Any = own.bind(call[0])(*call[1:]) if call else own.parameters
         except RError as error:
             answer = error
-    return answer, [str(each.message) for each in said], messages.take_output()
+    warned = [str(each.message) for each in said]
+    return answer, warned, messages.take_output(), rbridge.embedded().take_seen()

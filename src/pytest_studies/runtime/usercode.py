@@ -8,7 +8,7 @@ import importlib.util
 import sys
 import traceback
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -52,6 +52,15 @@ def _home(name: str, module: ModuleType) -> Path | None:
     parents = Path(place).parents
     found = parents[depth] if len(parents) > depth else None
     return found if found in _displaced else None
+
+
+def forget(is_own: Callable[[str], bool]) -> None:
+    """Have the modules whose files pass the test run again when they are next imported."""
+    for modules in (sys.modules, *_displaced.values()):
+        for name, module in list(modules.items()):
+            file = str(getattr(module, "__dict__", {}).get("__file__"))
+            if file.endswith(".py") and not file.startswith(_PACKAGE) and is_own(file):
+                del modules[name]
 
 
 @contextlib.contextmanager

@@ -1,25 +1,28 @@
-"""Which replicates a run fits, and which it carries over from the published evidence."""
+"""Which replicates a run wants, and which of them the published evidence holds."""
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 
 from pytest_studies.engine import spans
+from pytest_studies.engine.design import by_place
+from pytest_studies.engine.shards import Shard
 from pytest_studies.engine.spans import Span
-from pytest_studies.engine.table import Answers
-from pytest_studies.errors import StudyError, wrong
-from pytest_studies.judging.terms import SCALES
+from pytest_studies.engine.store import Inheritance
+from pytest_studies.errors import wrong
+from pytest_studies.evidence import made_by
 from pytest_studies.runtime.options import Options
-from pytest_studies.study import description, history, sheet
+from pytest_studies.study import description
+from pytest_studies.study.description import Description
 from pytest_studies.study.design import StudyDesign
-from pytest_studies.study.laws import Fingerprint
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import Published
+from pytest_studies.study.tasks import StudyTask
 
 SMOKE_REPLICATES = 5
-#: The parts of a design that determine rows, as opposed to the verdicts on them.
-_SUBJECT_ROWS = ("seed", "subject", "methods", "point_only", "truth_varies_by_replicate", "timeout")
 
 
 def replicates_named(study: Study, flag: str, text: str) -> list[Span]:
@@ -35,66 +38,68 @@ def replicates_named(study: Study, flag: str, text: str) -> list[Span]:
 
 
 def select(design: StudyDesign, options: Options, without: Collection[str]) -> list[Span]:
-    """What these options fit."""
-    study, chosen = design.study, []
-    if options.refit:
-        named = [
-            s for text in options.refit for s in replicates_named(study, "--study-refit", text)
+    """What these options want answers of."""
+    chosen = (span for span in design.spans(without) if span.methods)
+    return [span.between(0, SMOKE_REPLICATES) if options.smoke else span for span in chosen]
+
+
+def refitted(design: StudyDesign, options: Options) -> list[Span]:
+    """The replicates that `--study-refit` names, each once."""
+    named = (replicates_named(design.study, "--study-refit", text) for text in options.refit)
+    return spans.common(design.spans(), (span for own in named for span in own))
+
+
+def inheritance(published: Published, design: StudyDesign) -> Inheritance | None:
+    """What the evidence holds of today's design. Its recipe tells whether that is still good."""
+    study, then = design.study, published.manifest["design"]
+    recipe, now = made_by.recipe(published.manifest), description.describe(study)
+    if recipe is None or not published.manifest["history"]:
+        return None
+    # A row's interval follows from `alpha`, and whether it covers from its truth.
+    tasks = design.tasks if then["margins"]["alpha"] == now["margins"]["alpha"] else []
+    held = [(_of_cells if task.cells else _of_scenario)(task, then, now) for task in tasks]
+    laws = published.manifest["laws"]
+    samples = {task.key: laws[task.name] for task in design.tasks if task.name in laws}
+    return Inheritance(
+        dataclasses.replace(recipe, samples=samples),
+        published.manifest["seal"],
+        [span for span in held if span.size],
+        functools.partial(shards, published),
+    )
+
+
+def _of_scenario(task: StudyTask, then: Description, now: Description) -> Span:
+    before, after = then["scenarios"].get(task.name), now["scenarios"][task.name]
+    if not before or description.differences(before["truth"], after["truth"]):
+        return task.span(0, 0)
+    references = then["references"].items()
+    ran = [name for name, own in references if task.name in own["scenarios"] and not own["pending"]]
+    ran += description.methods_of(then)
+    return task.span(0, before["replicates"], {each.name for each in task.methods} - {*ran})
+
+
+def _of_cells(task: StudyTask, then: Description, now: Description) -> Span:
+    """A replicate is held only if every cell that wants it has it."""
+    stop = task.replicates
+    for place in task.places:
+        before, after = then["cells"].get(place, {}), now["cells"][place]
+        own = [
+            [each.get(key) for key in ("estimand", "truth", "n", "base")]
+            for each in (before, after)
         ]
-        return spans.without(design.spans(), spans.without(design.spans(), named))
-    for reference in study.references if options.reuse_subject else ():
-        if reference.from_subject and reference.name not in without:
-            raise StudyError(
-                f"--study-reuse-subject cannot run {reference.name!r}, whose input comes from the "
-                "subject's fit"
-            )
-    for task in design.tasks:
-        reused = study.record.fits if options.reuse_subject and not task.cells else ()
-        span = task.span(0, task.replicates, [*without, *reused])
-        if span.methods and not (options.skip_properties and task.cells):
-            chosen.append(span.between(0, SMOKE_REPLICATES) if options.smoke else span)
-    return chosen
+        if description.differences(own[0], own[1]):
+            return task.span(0, 0)
+        if before["replicates"] < after["replicates"]:
+            stop = min(stop, before["replicates"])
+    return task.span(0, stop)
 
 
-def carries(study: Study, options: Options) -> bool:
-    return bool(options.refit or options.reuse_subject or (options.skip_properties and study.cells))
-
-
-def inherit(
-    published: Published,
-    design: StudyDesign,
-    fitted: Sequence[Span],
-    options: Options,
-    laws: Mapping[str, Fingerprint],
-) -> Answers:
-    """The published answers that the run keeps, if the design that made them still holds."""
+def shards(published: Published, held: list[Span]) -> list[Shard]:
+    """The published rows of these spans."""
     study = published.study
-    now = {"design": description.describe(study), "laws": laws}
-    for change in history.changes(published.manifest, now):
-        head = change.path[0]
-        if head == "laws":
-            head = "scenarios" if change.path[1] in study.record.scenarios else "cells"
-        if (
-            options.refit
-            or head in _SUBJECT_ROWS
-            or change.path == ("margins", "alpha")
-            or (head == "scenarios" and options.reuse_subject)
-            or (head == "cells" and options.skip_properties)
-        ):
-            raise StudyError(f"the published rows cannot be carried over, because {change}")
-    # Outside a targeted regeneration every reference is fitted again, or left out.
-    kept = design.spans([] if options.refit else [each.name for each in study.references])
-    refitted = [span for span in fitted if study.record.lead in span.methods]
-    return design.split(published.answers, spans.without(kept, refitted))[0]
-
-
-def scales_of(study: Study, answers: Answers) -> sheet.Scales:
-    """The lead's scale for each scenario and estimand that these answers have."""
-    frame = answers.rows
-    is_lead = frame["implementation"] == study.record.lead
-    own = frame[is_lead & frame["scenario"].isin(study.record.scenarios)]
-    named = own.reindex(columns=["scenario", "estimand", "inference_scale"]).drop_duplicates()
-    return {
-        (study.tasks[name].number, study.tasks[name].estimands.index(estimand)): SCALES.index(scale)
-        for name, estimand, scale in named.to_numpy()
-    }
+    reach = by_place(list(study.tasks.values()), held)
+    for key, task in study.cell_tasks.items():
+        place = "/".join(key)
+        reach[place] = spans.clipped(reach[place], 0, task.cells[key][1])
+    notes = {"messages": published.manifest.get("messages", [])}
+    return [Shard(held, {}, notes, checked=published.answers.split(reach)[0])]

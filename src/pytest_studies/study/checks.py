@@ -10,13 +10,22 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from pytest_studies.engine import fitting, laws, spans
+from pytest_studies.engine.design import Method
+from pytest_studies.engine.fitting import Request
+from pytest_studies.engine.recipe import Fingerprint
 from pytest_studies.engine.remote import Remote
-from pytest_studies.errors import StudyError, listed
-from pytest_studies.evidence import csvfile, manifest, probe
+from pytest_studies.engine.spans import Span
+from pytest_studies.engine.today import Today
+from pytest_studies.errors import Skipped, StudyError, listed
+from pytest_studies.evidence import csvfile, made_by, manifest, probe, stops
+from pytest_studies.evidence.revisions import Revisions
 from pytest_studies.judging import primary, properties
+from pytest_studies.runtime.beacon import Beacon
+from pytest_studies.runtime.messages import Messages
 from pytest_studies.runtime.process import Executor
-from pytest_studies.study import closing, description, history, laws, regeneration, tables
-from pytest_studies.study.design import StudyDesign
+from pytest_studies.study import closing, description, history, red_runs, regeneration, tables
+from pytest_studies.study.design import StudyDesign, missing_optional
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import REGENERATION, WITNESSES, Published
 from pytest_studies.study.publishing import UNSTEADY
@@ -80,8 +89,8 @@ def comparators(published: Published) -> str | None:
                 raise StudyError(f"{each.name!r} is pending, but the evidence does not say so")
         if not each.pending and (status != "compared" or each.name not in compared):
             raise StudyError(
-                f"the evidence has no comparison with {each.name!r}. Add it without refitting the "
-                f"subject: {study.command} --study-reuse-subject --study-skip-properties"
+                f"the evidence has no comparison with {each.name!r}. Add it, which refits nothing "
+                f"else: {study.command}"
             )
     pending = [each.name for each in study.record.references if each.pending]
     return f"comparator runs are pending for {listed(pending)}" if pending else None
@@ -96,17 +105,65 @@ def amendments(published: Published) -> None:
             history.require_lawful(entries[:count], entries[count])
 
 
+def _unloadable(design: StudyDesign, beacon: Beacon) -> list[Span]:
+    """The methods that fail for want of a package, in each task. This runs in the fit process."""
+    found: dict[Method, bool] = {}
+    for task in design.tasks:
+        for method in (each for each in task.methods if not (each.in_r or each in found)):
+            request = Request([design.fed(Span(task.number, 0, 1, (method.name,)))], raising=True)
+            try:
+                with Messages().collecting():
+                    fitting.fit(design, beacon, request)
+                found[method] = False
+            except Exception as error:
+                found[method] = isinstance(error, ImportError)
+    return [
+        Span(task.number, 0, task.replicates, (*(m.name for m in task.methods if found.get(m)),))
+        for task in design.tasks
+    ]
+
+
+def _require_same_laws(published: Published, remote: Remote, tried: list[Span]) -> None:
+    recorded, design = published.manifest["laws"], remote.design
+    found = remote.call(fitting.survey, sorted({span.task for span in tried}))
+    for task in (each for each in design.tasks if each.key in found):
+        for place in (
+            each for each in task.places if not laws.same(recorded[each], found[task.key])
+        ):
+            is_unedited = not made_by.edited(published.manifest, design.folder)
+            hint = f". None of its files changed, so it may depend on the CPU. {laws.REMEDY}"
+            raise StudyError(
+                f"the law of {place!r} no longer draws the published samples" + hint * is_unedited
+            )
+
+
 def replay_probe(published: Published, executor: Executor, budget: float) -> str | None:
-    """The code still gives the published rows. Returns what the budget left out."""
+    """The code still gives the published rows. Returns a note on what has changed."""
     declaration(published)
-    with _rerun(published.study):
-        remote = Remote(StudyDesign(published.study, with_r=False), executor)
-        with probe.in_its_process():
-            found = remote.call(laws.survey)
-        for name, recorded in published.manifest["laws"].items():
-            if not laws.same(recorded, found.get(name, recorded)):
-                raise StudyError(f"the law of {name!r} no longer draws the published samples")
-        return probe.probe(remote, published.answers, budget).note
+    study, recorded = published.study, published.manifest
+    with _rerun(study), probe.in_its_process():
+        remote = Remote(StudyDesign(study, with_r=False, observed=True), executor)
+        today, design = Today(remote, {}, with_r=False), remote.design
+        if red := stops.of_this_code(red_runs.since(published), recorded, today):
+            raise StudyError(f"a later run of this code {red.cause}")
+        missing = missing_optional(study)
+        left_out = remote.call(_unloadable) if missing else []
+        drawable = spans.lacking(design.spans(), left_out)
+        _require_same_laws(published, remote, drawable)
+        tried = spans.common(drawable, design.spans(study.in_r))
+        revisions = Revisions(study.folder, study.slug)
+        changes = probe.unexcused(design, made_by.changes(recorded, today), revisions)
+        own = probe.Probe(remote, published.answers, tried)
+        note = probe.check(own, changes, budget, revisions, recorded["reference_sha256"])
+    if names := sorted({name for span in left_out for name in span.methods}):
+        raise Skipped(
+            f"the replay probe left out {listed(names)}, because the optional package "
+            f"{listed(missing)} is not installed"
+        )
+    if untried := {task.number for task in design.tasks} - {span.task for span in tried}:
+        places = listed(design.tasks[each].name for each in sorted(untried))
+        raise Skipped(f"the replay probe left out {places}, since every fit there is in R")
+    return note
 
 
 def _stream(recorded: manifest.Manifest, place: str) -> tuple[int, str | None]:
@@ -119,9 +176,7 @@ class Datasets:
     """The samples behind the evidence of several studies."""
 
     def __init__(self, studies: Iterable[Study]) -> None:
-        self._alike: dict[tuple[Any, ...], list[tuple[str, str, laws.Fingerprint]]] = defaultdict(
-            list
-        )
+        self._alike: dict[tuple[Any, ...], list[tuple[str, str, Fingerprint]]] = defaultdict(list)
         for study in studies:
             # Evidence that cannot be read is reported by its own study.
             with contextlib.suppress(StudyError):
@@ -134,7 +189,7 @@ class Datasets:
         study = published.study
         for name, law in published.manifest["laws"].items():
             for slug, place, other in self._alike[_stream(published.manifest, name), law[0]]:
-                if slug != study.slug and law[0] and laws.same(law, other):
+                if slug != study.slug and law[0] and laws.same(law, other, exactly=True):
                     raise StudyError(
                         f"{name!r} has the same datasets as {place!r} of the study "
                         f"{slug!r}, so they "

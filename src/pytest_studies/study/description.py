@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import ast
 import dataclasses
 import json
 import math
 import os
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, cast
 
 from pytest_studies.errors import wrong
-from pytest_studies.evidence import manifest, sources
 from pytest_studies.judging.clauses import Clause
 from pytest_studies.judging.plan import PlannedCell
 from pytest_studies.study.declare import Reference, RMethod
@@ -22,17 +18,6 @@ from pytest_studies.study.model import Study
 
 Description = dict[str, Any]
 ABSENT = "<absent>"
-#: Arguments of a declaration that change no row of any replicate.
-_NEUTRAL = {
-    "StudyRecord": {
-        *("replicates", "margins", "calibrated", "conservative", "failure_bound", "rules"),
-        *("publication_policy", "red_cells", "amendments", "known_gaps", "document"),
-        *("descriptions", "limitations", "comparator_survey", "gate"),
-    },
-    "PyReference": {"tolerance"},
-    "RReference": {"tolerance"},
-    "Cell": {"replicates", "verdict_replicates", "efficiency_bound", "power"},
-}
 
 
 def describe(study: Study) -> Description:
@@ -197,36 +182,3 @@ def differences(before: Any, after: Any, path: tuple[str, ...] = ()) -> list[Cha
         for key in {**before, **after}
         for change in differences(before.get(key, ABSENT), after.get(key, ABSENT), (*path, key))
     ]
-
-
-def code_digest(path: Path) -> str:
-    """A hash of what a source file does to a replicate's rows.
-
-    For Python that leaves out comments and layout, and the budget and margins of a declaration,
-    so that a larger run or a tighter margin reuses the finished replicates.
-    """
-    if path.suffix != ".py":
-        return manifest.digest(path)
-    tree = sources.parse(path)
-    before = _loads(tree)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Call):
-            neutral = _NEUTRAL.get(getattr(node.func, "attr", getattr(node.func, "id", "")), ())
-            node.keywords = [each for each in node.keywords if each.arg not in neutral]
-    spent = before.keys() - _loads(tree).keys()
-    tree.body = [node for node in tree.body if not _only_serves(node, spent)]
-    return manifest.digest_of(ast.unparse(tree))
-
-
-def _loads(tree: ast.AST) -> Counter[str]:
-    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
-    return Counter(node.id for node in names if isinstance(node.ctx, ast.Load))
-
-
-def _only_serves(node: ast.stmt, spent: set[str]) -> bool:
-    """Whether a statement only imports our own names, or sets names that nothing reads now."""
-    if isinstance(node, ast.ImportFrom):
-        return (node.module or "").partition(".")[0] == "pytest_studies"
-    return isinstance(node, ast.Assign) and all(
-        isinstance(target, ast.Name) and target.id in spent for target in node.targets
-    )

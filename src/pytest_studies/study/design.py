@@ -11,18 +11,17 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pytest_studies.engine.design import Design, Task
+from pytest_studies.engine.shards import Held, Shard
 from pytest_studies.engine.spans import Span
-from pytest_studies.engine.store import Shard
 from pytest_studies.engine.table import Answers
-from pytest_studies.errors import StudyError, listed
-from pytest_studies.evidence import manifest
+from pytest_studies.errors import StudyError
 from pytest_studies.runtime import rbridge
 from pytest_studies.study import description, model, sheet
 from pytest_studies.study.description import Description
@@ -38,35 +37,36 @@ class Expected:
     """What a fit process must find, if it is to fit what the run set out to fit."""
 
     described: Description
-    #: The hash of what each source file does to the rows.
-    sources: dict[str, str]
     packages: Sequence[str]
 
 
 class StudyDesign(Design):
-    """R is started only `with_r`."""
+    """R is started only `with_r`. Only what is `observed` can be reused or published."""
 
     tasks: list[StudyTask]
 
-    def __init__(self, study: Study, *, with_r: bool = True, recording: bool = True) -> None:
+    def __init__(
+        self, study: Study, *, with_r: bool = True, recording: bool = True, observed: bool = False
+    ) -> None:
         self.study, self.with_r, self.recording = study, with_r, recording
         self.folder, self.timeout = study.folder, study.record.timeout
         self.tasks = list(study.tasks.values())
-        #: The lead's scales, for references whose rows are fitted without it.
-        self.scales: sheet.Scales = {}
+        self.scope = study.scope if observed else None
         self._expected: Expected | None = None
 
-    @cached_property
-    def expected(self) -> Expected:
-        study = self.study
-        files = [*study.walk.files, *study.r_and_reference_files]
-        digests = {manifest.relative(p, study.folder): description.code_digest(p) for p in files}
-        return Expected(description.describe(study), digests, study.walk.packages)
+    def rules(self) -> object:
+        record = self.study.record
+        switches = record.point_only, record.truth_varies_by_replicate
+        return self.timeout, switches, list(record.recorded_errors)
+
+    def of_laws(self) -> StudyDesign:
+        return StudyDesign(self.study, with_r=False)
 
     def parcel(self) -> Callable[[], Design]:
         study = self.study
         source = (study.path.name, study.slug) if study.is_collected else study.packed.content
-        return partial(_unwrapped, source, self.expected, self.with_r, self.recording)
+        expected = Expected(description.describe(study), study.walk.packages)
+        return partial(_unwrapped, source, expected, self.with_r, self.recording)
 
     def load(self) -> dict[str, Any]:
         packages = self._verified().packages if self._expected else ()
@@ -89,10 +89,6 @@ class StudyDesign(Design):
                 f"{study.path.name} declares another design in the fit process: {changes[0]}. It "
                 "was edited during the run, or it does not declare the same thing each time"
             )
-        for name, recorded in expected.sources.items():
-            path = study.folder / name
-            if not path.is_file() or description.code_digest(path) != recorded:
-                raise StudyError(f"{name} changed during the run: run it again")
         return expected
 
     def is_loss(self, error: BaseException) -> bool:
@@ -110,7 +106,10 @@ class StudyDesign(Design):
         return sheet.StudySheet(self.study)
 
     def answers(self, shards: Iterable[Shard], spans: Sequence[Span]) -> Answers:
-        return sheet.answers(self.study, shards, spans, self.scales)
+        return sheet.answers(self.study, shards, spans)
+
+    def adopted(self, shard: Shard, held: Sequence[Held]) -> Shard:
+        return sheet.adopted(self.study, shard)
 
     def advice(self, task: Task, replicate: int) -> str:
         command = replay_command(self.study, task.name, replicate)
@@ -141,11 +140,10 @@ def version_of(package: str) -> str | None:
         return version if isinstance(version, str) else None
 
 
-def missing_optional(study: Study) -> str | None:
-    """Why the study cannot be fitted here, if one of its optional packages is not installed."""
+def missing_optional(study: Study) -> list[str]:
+    """The study's optional packages that are not installed."""
 
     def installed(name: str) -> bool:
         return bool(version_of(name) or importlib.util.find_spec(name.partition(".")[0]))
 
-    missing = [name for name in study.record.optional_packages if not installed(name)]
-    return f"the optional package {listed(missing)} is not installed" if missing else None
+    return [name for name in study.record.optional_packages if not installed(name)]

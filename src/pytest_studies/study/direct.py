@@ -9,16 +9,18 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from pytest_studies.engine import compare, spans
+from pytest_studies.engine import compare, fitting, spans
+from pytest_studies.engine.recipe import Recipe
 from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.runner import Job, Runner
 from pytest_studies.engine.store import Store, cache_folder
+from pytest_studies.engine.today import Today
 from pytest_studies.errors import StudyError, whole_number, wrong
-from pytest_studies.evidence import manifest
 from pytest_studies.report.progress import ProgressLine
 from pytest_studies.runtime.board import Board
+from pytest_studies.runtime.cluster import Cluster
 from pytest_studies.runtime.process import Executor
-from pytest_studies.study import closing, design, laws, portable, publishing, tables
+from pytest_studies.study import closing, publishing, tables
 from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.model import Study
 from pytest_studies.study.record import StudyRecord
@@ -47,8 +49,8 @@ def run(
     cluster
         A Dask client, a Dask cluster, or its scheduler's address, to fit there.
     cache
-        A folder that keeps finished replicates, so that an interrupted or a larger run goes on
-        from them. Without one, nothing is written.
+        A folder that keeps the answers, so that a later run fits only what is new or has changed.
+        Without one, nothing is written.
 
     Raises `StudyError` for a fault of the declaration, or for a bug in a fit. A red verdict
     raises nothing: see `Result.passed`.
@@ -74,10 +76,11 @@ def run(
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="studies-")))
         try:
             placed.check()
-            work = _DirectWork(StudyDesign(placed), is_cached=cache is not None)
+            board = Board(scratch)
+            work = _DirectWork(StudyDesign(placed, observed=cache is not None), board)
             Runner(
                 work,
-                Board(scratch),
+                board,
                 scratch if cache is None else cache_folder(Path(cache).expanduser(), study.slug),
                 uuid.uuid4().hex,
                 processes=0 if is_here else workers,
@@ -102,26 +105,17 @@ def _address(cluster: Any) -> str | None:
 class _DirectWork(StudyWork):
     result: Result
 
-    def __init__(self, design: StudyDesign, *, is_cached: bool) -> None:
+    def __init__(self, design: StudyDesign, board: Board) -> None:
         super().__init__(design)
-        self._is_cached = is_cached
+        self._board = board
 
     def prepare(self, executor: Executor | None) -> Job:
-        self.remote = Remote(self.design, executor)
-        # Before any call, since one in this process may change what a function closes over.
-        made_by = self._made_by() if self._is_cached else None
-        self.remote.call(laws.survey, _LOOKED_AT)
-        return self.job([made_by, self.remote.versions | {"packages": None}])
-
-    def _made_by(self) -> list[Any]:
-        tasks, expected = self.design.tasks, self.design.expected
-        functions = [
-            (task.scenario.draw, task.factors, [each.declared for each in task.methods])
-            for task in tasks
-        ]
-        content = portable.pack(functions).content
-        versions = list(map(design.version_of, expected.packages))
-        return [manifest.digest_of(content.hex()), expected.sources, versions]
+        self.remote, is_cached = Remote(self.design, executor), self.design.scope is not None
+        is_thorough = is_cached or isinstance(executor, Cluster)
+        every = range(len(self.design.tasks))
+        samples = self.remote.call(fitting.survey, every if is_thorough else every[:_LOOKED_AT])
+        today = Today(self.remote, samples) if is_cached else None
+        return Job(self.remote, self.spans, samples, today, after_head=self.after_head)
 
     def after_head(self, store: Store) -> None:
         """Another process imports modules anew, and must still give what this one would."""
@@ -141,7 +135,7 @@ class _DirectWork(StudyWork):
                 "does see an edit to its file. Pass a setting as an argument, or restart Python"
             )
 
-    def conclude(self, store: Store) -> bool:
+    def conclude(self, store: Store, recipe: Recipe) -> bool:
         study, messages = self.study, self.messages(store)
         answers = self.design.answers(store.read(), self.spans)
         judgement = tables.judge(study, answers)
@@ -150,6 +144,6 @@ class _DirectWork(StudyWork):
             "messages": messages,
             "verdicts": judgement.outcomes,
         }
-        notes = closing.notes(study, answers, messages)
+        notes = [*self._board.read("reuse"), *closing.notes(study, answers, messages)]
         self.result = Result(judgement.tables, fields, notes, judgement, (study.record, study.path))
         return True

@@ -17,6 +17,7 @@ from pytest_studies.judging.rows import KEY
 from pytest_studies.judging.terms import item_name
 from pytest_studies.report import markup, provenance, study_tables, study_verdicts
 from pytest_studies.report.page import Grid, Link
+from pytest_studies.runtime import hashing
 from pytest_studies.study import model, published, register
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import Published
@@ -123,7 +124,7 @@ class Documents:
             def link(study: Study) -> str | Link:
                 pages = study.documents[:1]
                 return (
-                    Link(study.slug, manifest.relative(pages[0], path.parent))
+                    Link(study.slug, hashing.relative(pages[0], path.parent))
                     if pages
                     else study.slug
                 )

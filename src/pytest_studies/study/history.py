@@ -9,11 +9,14 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pytest_studies.engine import laws
+from pytest_studies.engine.recipe import Fingerprint
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import manifest, publish
+from pytest_studies.evidence import made_by, manifest, publish
 from pytest_studies.judging.regions import PASS
 from pytest_studies.judging.terms import MATCHING
-from pytest_studies.study import description, format_1, laws
+from pytest_studies.runtime import hashing
+from pytest_studies.study import description, format_1
 from pytest_studies.study.description import ABSENT, Change, Description
 from pytest_studies.study.model import Study
 
@@ -33,7 +36,7 @@ _TIGHT_SETTING = {
 
 def entry(
     study: Study,
-    found: Mapping[str, laws.Fingerprint],
+    found: Mapping[str, Fingerprint],
     verdicts: Mapping[str, str],
     failures: Sequence[str],
 ) -> Entry:
@@ -70,7 +73,7 @@ def read(study: Study) -> list[Entry]:
 
 def stamp(entries: Sequence[Entry]) -> dict[str, Any]:
     """What a manifest records of the history that led to it."""
-    return {"entries": len(entries), "sha256": manifest.digest_of(entries)}
+    return {"entries": len(entries), "sha256": hashing.digest_of(entries)}
 
 
 def require_intact(study: Study, entries: Sequence[Entry], published: Mapping[str, Any]) -> None:
@@ -89,7 +92,8 @@ def record(study: Study, new: Entry) -> list[Entry]:
     entries = read(study)
     last = entries[-1] if entries else None
     if last and _AS_FORMAT_1 not in new and not changes(last, new):
-        if all(last[key] == new[key] for key in ("amendments", "verdicts", "failures")):
+        same = ("amendments", "verdicts", "failures", made_by.KEY)
+        if all(last.get(key) == new.get(key) for key in same):
             return entries
     lines = (json.dumps(each, ensure_ascii=False, sort_keys=True) for each in [*entries, new])
     publish.write_text(study.history, "\n".join(lines) + "\n")

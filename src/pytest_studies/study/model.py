@@ -13,15 +13,16 @@ from pathlib import Path
 from types import ModuleType
 from typing import cast
 
+from pytest_studies.engine.design import Scope
 from pytest_studies.errors import StudyError, nearest, one_of
-from pytest_studies.evidence import discovery, manifest, sources
+from pytest_studies.evidence import discovery, sources
 from pytest_studies.judging import plan
 from pytest_studies.judging.families import DERIVED_KINDS
 from pytest_studies.judging.plan import Plan, PlannedCell
 from pytest_studies.judging.terms import Comparison, Terms, item_name
-from pytest_studies.runtime import usercode
+from pytest_studies.runtime import hashing, usercode
 from pytest_studies.study import portable, tasks
-from pytest_studies.study.declare import Cell, Reference, RMethod, RReference
+from pytest_studies.study.declare import Cell, Reference, RMethod
 from pytest_studies.study.record import FILE_PATTERN, StudyRecord
 from pytest_studies.study.tasks import StudyTask
 
@@ -190,17 +191,7 @@ class Study:
         return keys + [("property", key) for key in self.plan.groups if record.lead in record.gated]
 
     def files_of(self, field: str, method: Reference | RMethod) -> list[Path]:
-        """Its own sources: its script, what that sources, and what it lists."""
-        found = sources.expand(method.sources, self.folder, f"{field}.sources")
-        if isinstance(method, RReference | RMethod):
-            script = (self.folder / method.script).resolve()
-            if script.is_file():
-                found += sources.r_sources(script)
-            elif not getattr(method, "pending", None):
-                raise StudyError(
-                    f"{field}.script is {str(method.script)!r}, which is no file in {self.folder}"
-                )
-        return found
+        return tasks.files_of(field, method, self.folder)
 
     @property
     def r_and_reference_files(self) -> list[Path]:
@@ -216,18 +207,24 @@ class Study:
     def packed(self) -> portable.Packed:
         return portable.pack(self.record)
 
+    @property
+    def _listed(self) -> list[Path]:
+        return sources.expand(self.record.modules, self.folder, "modules")
+
     @cached_property
     def walk(self) -> sources.Walk:
-        listed = sources.expand(self.record.modules, self.folder, "modules")
         if self.is_collected:
-            return sources.walk([self.path, *listed], self.folder)
-        return sources.walk(listed, self.folder, self.packed.modules)
+            return sources.walk([self.path, *self._listed], self.folder)
+        return sources.walk(self._listed, self.folder, self.packed.modules)
+
+    @cached_property
+    def scope(self) -> Scope:
+        return sources.scope(self.folder, self.walk, self._listed, is_whole=self.is_collected)
 
     @property
     def project_modules(self) -> list[Path]:
         """The modules that the manifest records: those of the walk that are in the project."""
-        root = sources.project_root(self.folder)
-        listed = sources.expand(self.record.modules, self.folder, "modules")
+        root, listed = sources.project_root(self.folder), self._listed
         return [p for p in self.walk.files if root is None or p.is_relative_to(root) or p in listed]
 
     def scrub(self, text: str) -> str:
@@ -236,7 +233,7 @@ class Study:
         for path, name in (
             (sys.prefix, "<environment>"),
             (self.folder, "."),
-            *([(root, manifest.relative(root, self.folder))] if root else []),
+            *([(root, hashing.relative(root, self.folder))] if root else []),
             (Path.home(), "~"),
         ):
             text = text.replace(f"{path}/", f"{name}/")
@@ -260,8 +257,7 @@ class Study:
             raise StudyError(f"it would have {rows:,} rows, and the limit is {MOST_ROWS:,}")
         for reference in self.record.references:
             self.files_of(f"references[{reference.name!r}]", reference)
-        _ = self.r_and_reference_files
-        sources.expand(self.record.modules, self.folder, "modules")
+        _ = self.r_and_reference_files, self._listed
 
 
 def _records(module: ModuleType) -> Iterator[StudyRecord]:

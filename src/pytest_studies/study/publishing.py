@@ -13,7 +13,8 @@ from typing import Any
 
 import pandas as pd
 
-from pytest_studies.evidence import csvfile, manifest, publish
+from pytest_studies.engine.recipe import Recipe
+from pytest_studies.evidence import csvfile, made_by, manifest, publish
 from pytest_studies.evidence.manifest import Manifest
 from pytest_studies.report import study_page
 from pytest_studies.study import description, history, published, register
@@ -84,6 +85,7 @@ def _same_manifest(old: Manifest, new: Manifest) -> bool:
         not history.changes(old, new)
         and all(old.get(key) == new[key] for key in exact)
         and old["study_module_sha256"].keys() == new["study_module_sha256"].keys()
+        and (made_by.KEY not in new or made_by.is_current(old, Recipe(**new[made_by.KEY])))
     )
 
 

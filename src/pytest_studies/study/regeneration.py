@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, cast
 
+from pytest_studies.engine import spans
+from pytest_studies.engine.recipe import Recipe
 from pytest_studies.engine.spans import Span
+from pytest_studies.engine.store import Inheritance
 from pytest_studies.engine.table import Answers
+from pytest_studies.engine.today import Today
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import csvfile, manifest
+from pytest_studies.evidence import csvfile, made_by, manifest, probe
+from pytest_studies.evidence.manifest import Manifest
+from pytest_studies.evidence.revisions import Revisions
 from pytest_studies.judging import property_rows, rows
+from pytest_studies.runtime import hashing
 from pytest_studies.runtime.options import Options
-from pytest_studies.study import tables
+from pytest_studies.study import carry, history, tables
 from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import REGENERATION, Published
@@ -38,7 +46,7 @@ def _content(study: Study, found: Answers) -> dict[str, Any]:
     return {
         "rows": len(frame),
         "failures": len(found.failures),
-        "sha256": manifest.digest_of(texts),
+        "sha256": hashing.digest_of(texts),
     }
 
 
@@ -47,39 +55,72 @@ def earlier(published: Published) -> list[Record]:
     return json.loads(path.read_bytes()) if path.exists() else []
 
 
-def describe(
-    baseline: Published,
-    fitted: Sequence[Span],
-    options: Options,
-    combined: Answers,
-    run: Mapping[str, Any],
-) -> Record:
-    """One regeneration. `run` is the manifest that a whole run would have written."""
-    study, design, ranges = baseline.study, StudyDesign(baseline.study), defaultdict(list)
-    replaced, inherited = design.split(baseline.answers, fitted)
-    for span in fitted:
-        ranges[design.tasks[span.task].name].append([span.start, span.stop])
-    return {
-        "baseline": {
-            "commit": run["runtime"]["commit"],
-            "manifest": baseline.manifest,
-            "manifest_sha256": manifest.digest(baseline.folder / manifest.NAME),
-            "replaced": _content(study, replaced),
-        },
-        "selection": {"reason": options.refit_reason, "replicates": ranges},
-        "replacement": {
-            **_content(study, design.split(combined, fitted)[0]),
-            "command": study.scrub(options.command),
-            **{key: run[key] for key in ("runtime", "study_module_sha256", "reference_sha256")},
-        },
-        "inherited": {**_content(study, inherited), "probed": run["carried"]["probed"]},
-        "combined": {
-            **_content(study, combined),
-            "runtime": run["runtime"],
-            "verdicts": run["verdicts"],
-        },
-        "final_sha256": dict(run["sha256"]),
-    }
+class Regeneration:
+    """One run of `--study-refit`. `fields` are what a whole run would write in its manifest."""
+
+    def __init__(self, today: Today, options: Options, fields: Mapping[str, Any]) -> None:
+        self._today, self._options, self._fields = today, options, fields
+        self._design = cast(StudyDesign, today.design)
+        self._fitted = carry.refitted(self._design, options)
+
+    def inheritance(self, once: Callable[..., Any]) -> Inheritance:
+        """All the other rows, if the design that made them holds, and a probe finds none moved."""
+        study = self._design.study
+        with manifest.mended_by(f"Run the whole study instead: {study.command}"):
+            baseline = self._baseline = Published.open(study)
+            for change in history.changes(baseline.manifest, self._fields):
+                raise StudyError(f"the published rows cannot be carried over, because {change}")
+            recorded = baseline.manifest["reference_sha256"]
+            if manifest.changed(recorded, study.r_and_reference_files, study.folder):
+                raise StudyError("a reference's sources changed after the published rows were made")
+            kept = spans.lacking(self._design.spans(), self._fitted)
+            self._probed = once("probed", lambda: self._probe(kept))
+        shards = functools.partial(carry.shards, baseline)
+        return Inheritance(Recipe(), baseline.manifest["seal"], kept, shards, is_vouched_for=True)
+
+    def _probe(self, kept: list[Span]) -> dict[str, list[int]]:
+        design, study = self._design, self._design.study
+        change = made_by.changes(self._baseline.manifest, self._today)
+        changes = probe.unexcused(design, change, Revisions(study.folder, study.slug))
+        tried = spans.common(kept, design.spans(study.in_r))
+        own = probe.Probe(self._today.remote, self._baseline.answers, tried)
+        own.as_time_allows(changes, self._options.probe_seconds)
+        return own.refitted
+
+    def recorded(self, found: Answers, run: Mapping[str, Any]) -> tuple[list[Record], Manifest]:
+        """The records, and a manifest that still describes the run that made the other rows."""
+        original = manifest.content(self._baseline.manifest)
+        updated = {key: run[key] for key in ("history", "verdicts", "amendments", "amended_after")}
+        if then := made_by.recipe(original):
+            updated[made_by.KEY] = then.mixed_with(Recipe(**run[made_by.KEY])).plain()
+        return [*earlier(self._baseline), self._described(found, run)], original | updated
+
+    def _described(self, combined: Answers, run: Mapping[str, Any]) -> Record:
+        design, baseline, ranges = self._design, self._baseline, defaultdict(list)
+        study, (replaced, inherited) = design.study, design.split(baseline.answers, self._fitted)
+        for span in self._fitted:
+            ranges[design.tasks[span.task].name].append([span.start, span.stop])
+        return {
+            "baseline": {
+                "commit": run["runtime"]["commit"],
+                "manifest": baseline.manifest,
+                "manifest_sha256": hashing.digest(baseline.folder / manifest.NAME),
+                "replaced": _content(study, replaced),
+            },
+            "selection": {"reason": self._options.refit_reason, "replicates": ranges},
+            "replacement": {
+                **_content(study, design.split(combined, self._fitted)[0]),
+                "command": study.scrub(self._options.command),
+                **{key: run[key] for key in ("runtime", "study_module_sha256", "reference_sha256")},
+            },
+            "inherited": {**_content(study, inherited), "probed": self._probed},
+            "combined": {
+                **_content(study, combined),
+                "runtime": run["runtime"],
+                "verdicts": run["verdicts"],
+            },
+            "final_sha256": dict(run["sha256"]),
+        }
 
 
 def upgraded(

@@ -1,21 +1,23 @@
-"""One run of a study under pytest: what it may carry over, and what it publishes."""
+"""One run of a study under pytest: what it may take over, and what it publishes."""
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pytest_studies.engine import compare
+from pytest_studies.engine import compare, fitting
+from pytest_studies.engine.recipe import Recipe
 from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.runner import Job
-from pytest_studies.engine.store import Store, cache_folder
+from pytest_studies.engine.store import Inheritance, Store, cache_folder
 from pytest_studies.engine.table import Answers
+from pytest_studies.engine.today import Today
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import manifest, probe
-from pytest_studies.evidence.manifest import Manifest
+from pytest_studies.evidence import made_by, manifest, portability, stops
 from pytest_studies.judging import properties
 from pytest_studies.judging.results import Judgement
 from pytest_studies.report.terminal import Outcome
@@ -25,33 +27,44 @@ from pytest_studies.study import (
     carry,
     closing,
     history,
-    laws,
     planning,
     publishing,
-    regeneration,
+    red_runs,
+    sheet,
     tables,
     witness,
 )
 from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import LAYOUT, PAGE, WITNESSES, Published
+from pytest_studies.study.regeneration import Regeneration
 from pytest_studies.study.running import StudyWork
 
 
 class RegisteredWork(StudyWork):
     def __init__(self, study: Study, options: Options, once: Callable[..., Any]) -> None:
         """`once(name, compute)` gives a value that only one of the run's workers computes."""
-        super().__init__(StudyDesign(study, with_r=not options.skip_r, recording=options.recording))
+        #: Whether it may take answers from earlier runs, and leave its own to later ones.
+        self.is_cached = options.recording and not options.smoke
+        super().__init__(
+            StudyDesign(
+                study,
+                with_r=not options.skip_r,
+                recording=options.recording,
+                observed=not options.smoke,
+            )
+        )
         self.options, self._once = options, once
         self.without = study.in_r if options.skip_r else []
         #: Whether the run may publish, and so goes into the study's history.
         self.counts = not (options.out or options.smoke or self.without)
-        self._baseline: Published | None = None
-        self._inherited = Answers()
+        self._regeneration: Regeneration | None = None
 
-    @property
-    def keeps_checkpoints(self) -> bool:
-        return self.options.recording and not (self.options.smoke or self.options.refit)
+    @functools.cached_property
+    def _baseline(self) -> Published | None:
+        with contextlib.suppress(StudyError):
+            return Published.open(self.study)
+        return None
 
     def prepare(self, executor: Executor | None) -> Job:
         study, options = self.study, self.options
@@ -64,55 +77,62 @@ class RegisteredWork(StudyWork):
             self._once("claimed", lambda: len(LAYOUT.claim(target)))
         self.spans = carry.select(self.design, options, self.without)
         self.remote = Remote(self.design, executor)
-        self._laws = self.remote.call(laws.survey)
+        samples = self.remote.call(fitting.survey)
+        self._laws = {at: samples[task.key] for task in self.design.tasks for at in task.places}
         runtime = manifest.runtime(study.folder) | self.remote.versions
         self._fields = publishing.content(study, self._laws, runtime)
+        job = Job(self.remote, self.spans, samples, after_head=self.after_head)
+        if options.smoke:
+            return job
+        today = self._today = Today(self.remote, samples, with_r=not options.skip_r)
         if self.counts:
-            self._once("lawful", self._require_lawful)
-        if not options.smoke:
-            self._once("notices", lambda: planning.warnings(study))
-        if carry.carries(study, options) and not options.smoke:
-            self._carry_over()
-        return self.job([self.design.expected.sources, self.remote.versions])
+            self._once("lawful", self._require_publishable)
+        self._once("notices", lambda: planning.warnings(study))
+        return dataclasses.replace(
+            job,
+            today=today,
+            evidence=self._evidence(),
+            refusal="--study-fresh was given" if options.fresh else None,
+            on_stop=self._stopped,
+        )
 
-    def _require_lawful(self) -> bool:
-        entries = history.read(self.study)
-        history.require_intact(self.study, entries, manifest.last(self.study.evidence))
+    def _require_publishable(self) -> bool:
+        last, entries = manifest.last(self.study.evidence), history.read(self.study)
+        portability.require_portable(self._today, made_by.recipe(last))
+        history.require_intact(self.study, entries, last)
         history.require_lawful(entries, history.entry(self.study, self._laws, {}, []))
         return True
 
-    def _carry_over(self) -> None:
-        options, sources = self.options, "reference_sha256"
-        try:
-            baseline = self._baseline = Published.open(self.study)
-            kept = self._inherited = carry.inherit(
-                baseline, self.design, self.spans, options, self._laws
-            )
-            self.design.scales = carry.scales_of(self.study, kept)
-            in_r = set(self.study.in_r).intersection(kept.rows["implementation"])
-            if (options.refit or in_r) and baseline.manifest[sources] != self._fields[sources]:
-                raise StudyError("a reference's sources changed after the published rows were made")
-            probed = self._once(
-                "probed", lambda: probe.probe(self.remote, kept, options.probe_seconds).refitted
-            )
-        except StudyError as error:
-            raise StudyError(
-                f"{error}\nRun the whole study instead: {self.study.command}"
-            ) from None
-        phases = {"subject": options.reuse_subject, "properties": options.skip_properties}
-        origin = {key: baseline.manifest[key] for key in ("runtime", "study_module_sha256")}
-        earlier = baseline.manifest.get("carried", {})
-        self._fields["carried"] = {
-            "probed": probed,
-            **{phase: earlier.get(phase, origin) for phase, is_kept in phases.items() if is_kept},
-        }
+    def _evidence(self) -> Inheritance | None:
+        if self.options.refit:
+            self._regeneration = Regeneration(self._today, self.options, self._fields)
+            return self._regeneration.inheritance(self._once)
+        if not (self.is_cached and self._baseline):
+            return None
+        found = carry.inheritance(self._baseline, self.design)
+        red = stops.of_this_code(
+            red_runs.since(self._baseline), self._baseline.manifest, self._today
+        )
+        # That run may have found other rows, for a reason that cannot be observed.
+        is_contradicted = found and red and not any(self._today.changes(found.recipe))
+        return None if is_contradicted else found
 
-    def conclude(self, store: Store) -> Outcome:
+    def _stopped(self, reason: str) -> None:
+        if self.counts and self._baseline:
+            design = self._fields["design"]
+            stops.record(self._today, self.study.slug, design, self._baseline.manifest, reason)
+
+    def conclude(self, store: Store, recipe: Recipe) -> Outcome:
         study, fields = self.study, self._fields
-        found = Answers.joined([self._inherited, self.design.answers(store.read(), self.spans)])
+        found = self.design.answers(store.read(), self.spans)
         fields["messages"] = self.messages(store)
         if self.options.smoke:
             return closing.of_smoke(study, found, fields["messages"])
+        self._require_same_scales(store, found)
+        # The fingerprints stand under "laws".
+        fields[made_by.KEY] = dataclasses.replace(recipe, samples={}).plain()
+        observed = manifest.digests(made_by.read_in_r(self._today, recipe), study.folder)
+        fields["reference_sha256"] = dict(sorted((observed | fields["reference_sha256"]).items()))
         reproduced = self._reproduced(found)
         found = reproduced.answers if reproduced else found
         judgement = tables.judge(study, found, self.without)
@@ -123,11 +143,32 @@ class RegisteredWork(StudyWork):
         last_line = self._write(judgement, frames, found, reproduced)
         return closing.of_run(study, judgement, found, fields, last_line)
 
+    def _require_same_scales(self, store: Store, found: Answers) -> None:
+        """A reference's published rows in R took the scales that the lead had then."""
+        takers = {
+            each.name for task in self.design.tasks for each in task.methods if each.takes_scale
+        }
+        first = next(store.read(), None) if takers and self._baseline else None
+        if first and first.checked and any(takers.intersection(s.methods) for s in first.spans):
+            assert self._baseline
+            now, frame = sheet.scales_of(self.study, found), self._baseline.answers.rows
+            tasks = (
+                self.design.tasks[s.task] for s in first.spans if takers.intersection(s.methods)
+            )
+            kept = Answers(frame[frame["scenario"].isin([task.name for task in tasks])])
+            if any(
+                now.get(at, scale) != scale
+                for at, scale in sheet.scales_of(self.study, kept).items()
+            ):
+                raise StudyError(
+                    "an inference scale changed, and the published rows of a reference are on the "
+                    f"old one: {self.study.command} --study-fresh"
+                )
+
     def _reproduced(self, found: Answers) -> Published | None:
         """The published evidence, if these rows are its own up to float noise."""
-        if self.counts and not self.options.refit:
+        if self.counts and not self.options.refit and (old := self._baseline):
             with contextlib.suppress(StudyError):
-                old = self._baseline or Published.open(self.study)
                 then, now = old.manifest["design"], self._fields["design"]
                 if all(then[key].keys() == now[key].keys() for key in ("scenarios", "cells")):
                     if not compare.difference(old.answers, found, compare.RERUN_TOLERANCE):
@@ -153,26 +194,27 @@ class RegisteredWork(StudyWork):
         if self.without:
             return "Nothing was published, because R was skipped."
         line = history.entry(study, self._laws, fields["verdicts"], found.charged)
-        entries = history.record(study, line)
+        is_red = bool(closing.surprises(study, judgement))
+        entries = history.record(
+            study, line | ({made_by.KEY: fields[made_by.KEY]} if is_red else {})
+        )
         fields["history"] = history.stamp(entries)
-        if closing.surprises(study, judgement):
+        stops.forget(study.folder, study.slug)
+        if is_red:
             page = draft(cache_folder(study.folder, study.slug) / "red")
             return f"Not published: the evidence is as it was. This run's tables and report: {page}"
         fields["amended_after"] = history.amended_verdicts(entries)
-        regenerated = functools.partial(self._regenerated, found) if self.options.refit else None
+        regenerated = (
+            functools.partial(self._regeneration.recorded, found) if self._regeneration else None
+        )
         written = publishing.write(
             study.evidence, frames, fields, reproduced=reproduced, regenerated=regenerated
         )
-        state = (
-            "Published" if written else "The published evidence was reproduced, and is unchanged"
-        )
+        state = "Published"
+        if not written:
+            state = "The published evidence was reproduced, and is unchanged"
+        elif (
+            reproduced and manifest.read(study.evidence)["sha256"] == reproduced.manifest["sha256"]
+        ):
+            state = "The published evidence was reproduced, and its manifest is brought up to date"
         return f"{state}. Report: {manifest.shown(study.evidence / PAGE)}"
-
-    def _regenerated(self, found: Answers, run: Mapping[str, Any]) -> tuple[list[Any], Manifest]:
-        """The records, and a manifest that still describes the run that made the other rows."""
-        baseline = self._baseline
-        assert baseline
-        record = regeneration.describe(baseline, self.spans, self.options, found, run)
-        original = manifest.content(baseline.manifest)
-        updated = {key: run[key] for key in ("history", "verdicts", "amendments", "amended_after")}
-        return [*regeneration.earlier(baseline), record], original | updated

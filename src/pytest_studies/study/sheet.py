@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from math import nan
 from typing import Any, cast
@@ -12,9 +13,10 @@ import pandas as pd
 
 from pytest_studies.answers import estimate
 from pytest_studies.answers.estimate import Estimate
-from pytest_studies.engine.design import Lost, Sample
+from pytest_studies.engine import spans as stretches
+from pytest_studies.engine.design import Lost, Sample, Task, by_place
+from pytest_studies.engine.shards import Shard
 from pytest_studies.engine.spans import Span
-from pytest_studies.engine.store import Shard
 from pytest_studies.engine.table import Answers
 from pytest_studies.errors import StudyError, listed, nearest, wrong
 from pytest_studies.judging import property_rows, rows
@@ -44,9 +46,11 @@ class StudySheet:
         self._rows: list[tuple[float, ...]] = []
         self._extras: dict[str, dict[int, float]] = {}
         self._failures: list[Failure] = []
+        self._tasks: set[Task] = set()
 
     def keep(self, samples: Sequence[Sample]) -> None:
         """A sample can be drawn again, so nothing of it is kept."""
+        self._tasks.add(samples[0].task)
 
     def contents(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """The columns that hold anything, each under its own name."""
@@ -56,7 +60,11 @@ class StudySheet:
         for name, values in self._extras.items():
             arrays[name] = np.full(len(self._rows), nan)
             arrays[name][list(values)] = list(values.values())
-        return arrays, {"failures": [dataclasses.astuple(each) for each in self._failures]}
+        return arrays, {
+            "failures": [dataclasses.astuple(each) for each in self._failures],
+            # What the positions stand for, since a later run may have others.
+            "tasks": sorted([t.number, t.name, [m.name for m in t.methods]] for t in self._tasks),
+        }
 
     def add(self, sample: Sample, step: int, answer: Any) -> None:
         task = cast(StudyTask, sample.task)
@@ -81,11 +89,10 @@ class StudySheet:
                 self._rows.append((task.number, step, sample.replicate, index, *fields))
 
     def _failure(self, task: StudyTask, step: int, replicate: int, lost: Lost) -> Failure:
-        cells = ["/".join(key) for key, (_, count) in task.cells.items() if replicate < count]
         unfed = lost.kind == "paired_input_missing"
         return Failure(
             implementation=task.methods[step].name,
-            places=tuple(cells or [task.name]),
+            places=(task.name,),
             replicate=replicate,
             estimand="",
             kind=lost.kind if unfed else "error",
@@ -154,10 +161,52 @@ def _check_estimands(task: StudyTask, given: Collection[str]) -> None:
         raise StudyError(f"it gave no estimate of {listed(missing)}")
 
 
-def answers(
+def adopted(study: Study, shard: Shard) -> Shard:
+    """A shard with today's positions, less the tasks and the methods that are gone."""
+    listed, arrays = shard.notes["tasks"], shard.arrays
+    rows_of = np.searchsorted([each[0] for each in listed], arrays[_TASK])
+    numbers = np.zeros(len(listed))
+    steps = np.full((len(listed), max(len(each[2]) for each in listed)), -1)
+    for at, (_, name, methods) in enumerate(listed):
+        if task := study.tasks.get(name):
+            known = {each.name: step for step, each in enumerate(task.methods)}
+            numbers[at], steps[at, : len(methods)] = (
+                task.number,
+                [known.get(m, -1) for m in methods],
+            )
+    step = steps[rows_of, arrays[_STEP].astype(int)]
+    moved = {**arrays, _TASK: numbers[rows_of], _STEP: step}
+    return dataclasses.replace(shard, arrays={k: each[step >= 0] for k, each in moved.items()})
+
+
+def scales_of(study: Study, found: Answers) -> Scales:
+    """The lead's scale for each scenario and estimand that these answers have."""
+    frame = found.rows
+    is_lead = frame["implementation"] == study.record.lead
+    own = frame[is_lead & frame["scenario"].isin(study.record.scenarios)]
+    named = own.reindex(columns=["scenario", "estimand", "inference_scale"]).drop_duplicates()
+    return {
+        (study.tasks[name].number, study.tasks[name].estimands.index(estimand)): SCALES.index(scale)
+        for name, estimand, scale in named.to_numpy()
+    }
+
+
+def answers(study: Study, shards: Iterable[Shard], spans: Sequence[Span]) -> Answers:
+    """The checked rows of these spans, each from the first shard that holds it."""
+    others, tasks = iter(shards), list(study.tasks.values())
+    first = next(others, None)
+    if first is None or first.checked is None:
+        return _completed(study, itertools.chain([first] if first else [], others), spans, {})
+    inherited = first.checked.split(by_place(tasks, stretches.common(spans, first.spans)))[0]
+    left = stretches.lacking(spans, first.spans)
+    fitted = _completed(study, others, left, scales_of(study, first.checked))
+    return Answers.joined([inherited, fitted])
+
+
+def _completed(
     study: Study, shards: Iterable[Shard], spans: Sequence[Span], scales: Scales
 ) -> Answers:
-    """The checked rows of these spans. `scales` are the lead's, where it was not fitted."""
+    """`scales` are the lead's, where its own rows are not among these."""
     raw, failures = _gather(study, shards, spans)
     positions = raw.groupby(_TASK).indices
     parts, terms = [Answers(failures=failures)], study.terms()
@@ -190,25 +239,33 @@ def _gather(
     """The raw rows and the failures of the wanted replicates, each from one shard only."""
     tasks = list(study.tasks.values())
     counts = np.array([task.replicates for task in tasks])
-    starts, wanted = np.cumsum(counts) - counts, np.zeros(counts.sum(), bool)
-    task_of = {place: task.number for task in tasks for place in task.places}
+    starts = np.cumsum(counts) - counts
+    steps = [{each.name: step for step, each in enumerate(task.methods)} for task in tasks]
+    # For each unit and method: whether it is wanted, and whether the shard at hand holds it.
+    wanted, held = np.zeros((2, counts.sum(), max(map(len, steps))), bool)
 
-    def mark(marked: Iterable[Span], state: bool) -> None:
-        for task, start, stop, _ in marked:
-            wanted[starts[task] + start : starts[task] + min(stop, counts[task])] = state
+    def mark(table: np.ndarray, marked: Iterable[Span], state: bool) -> None:
+        for task, start, stop, names in marked:
+            units = slice(starts[task] + start, starts[task] + min(stop, counts[task]))
+            table[units, [steps[task][name] for name in names]] = state
 
-    def is_wanted(task: Any, replicate: Any) -> Any:
-        return (replicate < counts[task]) & wanted[starts[task] + replicate % counts[task]]
+    def is_wanted(task: Any, step: Any, replicate: Any) -> Any:
+        at = starts[task] + replicate % counts[task], step
+        return (replicate < counts[task]) & wanted[at] & held[at]
 
-    mark(spans, True)
+    mark(wanted, spans, True)
     frames, failures = [pd.DataFrame(dict.fromkeys((*_KEY, "scale", "estimate"), np.empty(0)))], []
     for shard in shards:
-        kept = is_wanted(*(shard.arrays[name].astype(int) for name in (_TASK, "replicate")))
+        mark(held, shard.spans, True)
+        kept = is_wanted(*(shard.arrays[name].astype(int) for name in (_TASK, _STEP, "replicate")))
         frames.append(pd.DataFrame({name: each[kept] for name, each in shard.arrays.items()}))
-        for method, places, replicate, *rest in shard.notes["failures"]:
-            if is_wanted(task_of[places[0]], replicate):
-                failures.append(Failure(method, tuple(places), replicate, *rest))
-        mark(shard.spans, False)
+        for method, (name,), replicate, *rest in shard.notes["failures"]:
+            task = study.tasks.get(name)
+            if task and method in steps[task.number]:
+                if is_wanted(task.number, steps[task.number][method], replicate):
+                    failures.append(Failure(method, task.places_of(replicate), replicate, *rest))
+        for table in (wanted, held):
+            mark(table, shard.spans, False)
     return pd.concat(frames, ignore_index=True).astype(dict.fromkeys(_KEY, "int32")), failures
 
 

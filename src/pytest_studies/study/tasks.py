@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from pytest_studies.engine.design import Method, Sample, Task
+from pytest_studies.engine.design import Ingredients, Method, Sample, Task
 from pytest_studies.errors import StudyError
-from pytest_studies.runtime import rbridge, rsessions, seeds
+from pytest_studies.evidence import sources
+from pytest_studies.runtime import hashing, rbridge, rsessions, seeds
 from pytest_studies.study import grids
-from pytest_studies.study.declare import Cell, Fit, RMethod, Scenario
+from pytest_studies.study.declare import Cell, Fit, Reference, RMethod, RReference, Scenario
 from pytest_studies.study.record import StudyRecord
 
 
@@ -40,6 +41,11 @@ class StudyTask(Task):
     def places(self) -> list[str]:
         return ["/".join(key) for key in self.cells] or [self.name]
 
+    def places_of(self, replicate: int) -> tuple[str, ...]:
+        """Those that reach this replicate."""
+        cells = ["/".join(key) for key, (_, count) in self.cells.items() if replicate < count]
+        return tuple(cells or [self.name])
+
     @cached_property
     def _seeds(self) -> tuple[Callable[[int], int], Callable[[int], int]]:
         """By replicate: the seed of its sample, and that of the fits to it."""
@@ -56,6 +62,24 @@ class StudyTask(Task):
         factors = self.scenario.factors
         return {**factors, **({"n": self.n} if factors and self.n else {})}
 
+    def label(self, method: Method) -> str:
+        return f"the fit of {self.name}" if self.cells else method.name
+
+    def ingredients(self) -> Ingredients:
+        law: Any = self.scenario.draw
+        if isinstance(law, grids.GridLaw):
+            law = law.function, law.arguments, law.size
+        streams = self.seed, self.n, bool(self.cells), self.scenario_name
+        return Ingredients(
+            [law, streams, self.factors, sorted(self.scenario.truth), self.estimands, self.places]
+        )
+
+    def samples_read(self, values_in_one: float) -> int:
+        """A grid has many laws to read before its first fit, so it reads only about 100 values."""
+        is_gridded = self.scenario.factors and not self.cells
+        count = int(100 // max(values_in_one, 1)) if is_gridded else 5000 // max(self.n, 1)
+        return min(max(count, 2), 16)
+
     def data(self, replicate: int) -> Any:
         """A replicate's sample. A law that uses the global generators is reproducible too."""
         seed = self._seeds[0](replicate)
@@ -69,9 +93,25 @@ class StudyTask(Task):
 class StudyMethod(Method):
     """A method of a study, or a reference."""
 
-    def __init__(self, name: str, declared: Any, *, follows: bool = False) -> None:
-        self.name, self.declared, self.follows = name, declared, follows
+    def __init__(self, name: str, declared: Any, reference: Reference | None = None) -> None:
+        self.name, self.declared, self.reference = name, declared, reference
+        self.follows = bool(reference and reference.from_subject)
+        self.takes_scale = bool(reference) and self.in_r
         self._calls: dict[Task, Callable[[Any, int], Any]] = {}
+
+    def ingredients(self) -> Ingredients:
+        """This runs in the study's folder."""
+        folder, own = Path.cwd(), self.reference or self.declared
+        is_listed = isinstance(own, Reference | RMethod)
+        files = [
+            hashing.relative(each, folder)
+            for each in (files_of(self.name, own, folder) if is_listed else ())
+        ]
+        values = [self.name, self.follows, self.takes_scale]
+        if not self.in_r:
+            return Ingredients([values, self.declared], files)
+        script = Path(self.declared.script)
+        return Ingredients([values, script, dict(self.declared.args)], files, [script.resolve()])
 
     def bound_to(self, task: Any) -> Callable[[Any, int], Any]:
         """It as a function of a sample of that task, and a seed."""
@@ -121,15 +161,29 @@ class InR(StudyMethod):
         return self.function.bind({**named, **self.declared.args})
 
 
-def _method(name: str, fit: Fit, *, follows: bool = False) -> StudyMethod:
-    return (InR if isinstance(fit, RMethod) else InPython)(name, fit, follows=follows)
+def files_of(field: str, method: Reference | RMethod, folder: Path) -> list[Path]:
+    """The sources that it declares: its script, what that sources outright, and what it lists."""
+    found = sources.expand(method.sources, folder, f"{field}.sources")
+    if isinstance(method, RReference | RMethod):
+        script = (folder / method.script).resolve()
+        if script.is_file():
+            found += sources.r_sources(script)
+        elif not getattr(method, "pending", None):
+            raise StudyError(
+                f"{field}.script is {str(method.script)!r}, which is no file in {folder}"
+            )
+    return found
+
+
+def _method(name: str, fit: Fit, reference: Reference | None = None) -> StudyMethod:
+    return (InR if isinstance(fit, RMethod) else InPython)(name, fit, reference)
 
 
 def tasks_of(record: StudyRecord) -> list[StudyTask]:
     """Every task. One of cells is named `family/cell`, after its first."""
     methods = [_method(name, fit) for name, fit in record.fits.items()]
     references = [
-        (_method(each.name, each.method, follows=each.from_subject), set(record.scenarios_of(each)))
+        (_method(each.name, each.method, each), set(record.scenarios_of(each)))
         for each in record.references
         if not each.pending
     ]

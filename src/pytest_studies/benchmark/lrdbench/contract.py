@@ -10,9 +10,9 @@ from typing import Any
 
 from pytest_studies.benchmark.spec import Contender, Spec
 from pytest_studies.errors import StudyError, listed
-from pytest_studies.evidence import manifest
 from pytest_studies.evidence.cells import as_text, from_text
 from pytest_studies.evidence.ownership import Layout
+from pytest_studies.runtime import hashing
 
 VERSION = "1.1.0"
 PAGE, SOURCE = "html/report.html", "manifest/benchmark_manifest.yaml"
@@ -107,7 +107,7 @@ def required(spec: Spec) -> list[str]:
 def model_file(folder: Path, method: Contender) -> Path:
     """Where an estimator's model is saved in a run's folder."""
     safe = "".join(c if c.isalnum() or c in "-_" else "_" for c in method.label)
-    mark = f"_{manifest.digest_of(method.label)[:6]}" if "::" in method.label else ""
+    mark = f"_{hashing.digest_of(method.label)[:6]}" if "::" in method.label else ""
     return folder / "ml_models" / f"{safe}{mark}.pkl"
 
 

@@ -14,14 +14,13 @@ import numpy as np
 
 from pytest_studies.benchmark import page, plots
 from pytest_studies.benchmark.analysis import Analysis
-from pytest_studies.benchmark.design import values_of
-from pytest_studies.benchmark.fits import Fits
+from pytest_studies.benchmark.fits import Fits, values_of
 from pytest_studies.benchmark.lrdbench import contract, raw_tables
 from pytest_studies.benchmark.lrdbench.metric_tables import MetricTables
 from pytest_studies.benchmark.observed import QC
 from pytest_studies.benchmark.spec import Contender, as_json
 from pytest_studies.benchmark.survey import Survey
-from pytest_studies.engine.store import Shard
+from pytest_studies.engine.shards import Shard
 from pytest_studies.evidence import manifest, publish
 from pytest_studies.report import markup
 

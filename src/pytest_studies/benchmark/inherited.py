@@ -1,0 +1,73 @@
+"""Taking over the fits of an earlier run, whose cells, estimators and levels may be others."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from pytest_studies.benchmark.fits import FIELDS, values_of, width
+from pytest_studies.benchmark.records import key_of
+from pytest_studies.benchmark.spec import Spec
+from pytest_studies.engine.shards import Held, Shard
+
+
+def layout(spec: Spec, cells: Iterable[int]) -> dict[str, Any]:
+    """What the positions in a shard of these cells stand for."""
+    return {
+        "starts": {key_of(spec.cells[g]): spec.starts[g] for g in sorted(cells)},
+        "labels": [each.label for each in spec.methods],
+        "levels": list(spec.levels),
+    }
+
+
+def adopted(spec: Spec, shard: Shard, held: Sequence[Held]) -> Shard:
+    notes, table = shard.notes, shard.arrays["fits"]
+    then, labels = notes["layout"], [each.label for each in spec.methods]
+    drawn = [(key, replicate) for key, start, stop, _ in held for replicate in range(start, stop)]
+    truths = dict(zip(drawn, notes["truths"], strict=True))
+    wanted = {
+        (key_of(spec.cells[g]), replicate): spec.starts[g] + replicate
+        for g, start, stop, _ in shard.spans
+        for replicate in range(start, stop)
+    }
+    starts = then["starts"]
+    parent_of = {starts[key] + at: parent for (key, at), parent in wanted.items() if key in starts}
+    parents = np.array([parent_of.get(int(each), -1) for each in table[:, 0]], int)
+    kept = np.flatnonzero(parents >= 0)
+    row_of = {int(old): new for new, old in enumerate(kept)}
+    method_of = {e: labels.index(each) for e, each in enumerate(then["labels"]) if each in labels}
+
+    old = table[kept, 2:].reshape(
+        len(kept), len(then["labels"]), len(FIELDS) + 2 * len(then["levels"])
+    )
+    numbers = np.full((len(kept), len(labels), width(spec)), np.nan)
+    theirs, ours = (
+        _columns(own, set(then["levels"]) & set(spec.levels))
+        for own in (then["levels"], spec.levels)
+    )
+    for before, now in method_of.items():
+        numbers[:, now, ours] = old[:, before, theirs]
+    flat = numbers.reshape(len(kept), len(labels) * width(spec))
+    arrays = {"fits": np.column_stack([parents[kept], table[kept, 1], flat])}
+    if "values" in shard.arrays:
+        values = (own.ravel() for row, (_, own) in enumerate(values_of(shard)) if row in row_of)
+        arrays["values"] = np.concatenate([np.empty(0), *values])
+    remarks = [
+        [row_of[row], method_of[e], *rest]
+        for row, e, *rest in notes["remarks"]
+        if row in row_of and e in method_of
+    ]
+    own = {
+        "truths": [truths[at] for at in wanted],
+        "records": [notes["records"][at] for at in kept],
+    }
+    return dataclasses.replace(shard, arrays=arrays, notes=notes | own | {"remarks": remarks})
+
+
+def _columns(levels: Sequence[float], chosen: Iterable[float]) -> list[int]:
+    """The positions of a fit's fields, and of its limits at the chosen levels."""
+    starts = (len(FIELDS) + 2 * levels.index(each) for each in sorted(chosen))
+    return [*range(len(FIELDS)), *(at + end for at in starts for end in (0, 1))]

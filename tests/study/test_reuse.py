@@ -1,0 +1,109 @@
+"""A run fits only what is new or has changed, and says so."""
+
+import shutil
+from collections import Counter
+
+import pytest
+from support import CHECKED, MEAN_R
+
+STUDY, ROWS = "study_mean.py", "evidence/mean/replicates.csv.gz"
+CODE = """
+    def count(name):
+        with open("fits", "a") as log:
+            print(name, file=log)
+
+    def first(x):
+        count("first")
+        return mean(x)
+
+    def second(x):
+        count("second")
+        return mean(x[1:], scale=float(Path("scale").read_text()))
+
+    def third(x):
+        import statsmodels
+        count("third")
+        return mean(x[2:])
+"""
+FIELDS = {
+    "fit": None,
+    "methods": "{'first': first, 'second': second}",
+    "scenarios": "grid(draw, {'mean': 2}, n=[20, 40])",
+    "gate": "[]",
+    "replicates": 300,
+}
+
+
+@pytest.fixture(scope="module")
+def published(shared):
+    project = shared().study(CODE, **FIELDS).write("scale", "1")
+    project.run().green()
+    return project.write("fits", "")
+
+
+@pytest.fixture(params=["cache", "clone"])
+def copy(project, published, request):
+    """With the cache alone, or with the committed evidence alone."""
+    project.copy_from(published)
+    shutil.rmtree(project / ("evidence" if request.param == "cache" else ".studies-cache"))
+    return project
+
+
+EDITS = {
+    "a method": (
+        (STUDY, "{'first': first,", "{'third': third, 'first': first,"),
+        {"third": 600},
+        "are new",
+    ),
+    "a level": ((STUDY, "[20, 40]", "[10, 20, 40]"), {"first": 300, "second": 300}, "are new"),
+    "replicates": ((STUDY, "=300", "=400"), {"first": 200, "second": 200}, "are new"),
+    "one method": ((STUDY, "x[1:]", "x[3:]"), {"second": 600}, "its code or a value"),
+    "its data": (("scale", "1", "2"), {"second": 600}, "scale changed"),
+    "the law": (
+        (STUDY, "2.0, 1.0, n", "2.0, 3.0, n"),
+        {"first": 600, "second": 600},
+        "the law changed",
+    ),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_only_what_is_new_is_fitted_and_the_rows_are_those_of_a_fresh_run(copy, edit):
+    change, expected, reason = EDITS[edit]
+    output = copy.edit(*change).run("-n", 2 * (edit == "a method")).green().output
+    fits = Counter((copy / "fits").read_text().split())
+    for name in ("first", "second", "third"):
+        assert 0 <= fits[name] - expected.get(name, 0) <= 50, fits
+    assert f"Fitted {sum(expected.values()):,} answers of" in output
+    assert reason in output
+    rows = (copy / ROWS).read_bytes()
+    assert "Nothing was reused" in copy.run("--study-out=fresh", "--study-fresh").green().output
+    assert (copy / "fresh/mean/replicates.csv.gz").read_bytes() == rows
+
+
+def test_a_setting_of_a_library_refits_everything(project, published):
+    project.copy_from(published).edit(STUDY, "def count", "np.seterr(all='raise')\ndef count")
+    output = project.run().green().output
+    assert ("Reused" in output, "what a module does as it loads" in output) == (False, True)
+
+
+def test_a_removed_method_comes_back_from_the_cache(project, published):
+    project.copy_from(published).edit(STUDY, ", 'second': second", "").run().green()
+    project.study(CODE, **FIELDS).write("fits", "").run().green()
+    assert len((project / "fits").read_text().split()) <= 2 * CHECKED
+    assert (project / ROWS).read_bytes() == (published / ROWS).read_bytes()
+
+
+def test_a_published_reference_in_r_is_not_kept_on_another_scale(project):
+    logged = "fit = lambda x, scenario: Estimate(x.mean(), 0.1, scale='log' if scenario == 'z' else 'identity')"
+    fields = {
+        "scenarios": "{f's{at}': Scenario(draw, {'mean': 2.0}) for at in range(99)}",
+        "references": "[RReference('r', 'mean.R')]",
+        "replicates": 3,
+        "gate": "[]",
+    }
+    project.study(logged, **fields).write("mean.R", MEAN_R).run().green()
+    shutil.rmtree(project / ".studies-cache")
+    project.edit(STUDY, "== 'z'", "== 's6'").run().red(
+        "an inference scale changed", "--study-fresh"
+    )
