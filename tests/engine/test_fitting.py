@@ -7,13 +7,12 @@ import pandas as pd
 import pytest
 
 from pytest_studies import StudyError
-from pytest_studies.engine import compare
+from pytest_studies.engine import compare, telling
 from pytest_studies.engine.design import Design, Lost, Method, Sample, Task
 from pytest_studies.engine.fitting import Request
 from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.spans import Span
 from pytest_studies.engine.table import KEY, Answers
-from pytest_studies.evidence import probe
 from pytest_studies.judging.failures import Failure
 
 
@@ -137,5 +136,5 @@ def test_the_probe_picks_the_extremes_of_what_it_refits():
     errors = {"halve": [0, 1, 0, 0, -1], "r": [0, 0, 9, -9, 0]}
     rows = [(name, "a", "e", *each, 1) for name in errors for each in enumerate(errors[name])]
     stored, tried = Answers(answers(*rows).rows.assign(truth=0)), design.spans(["r"])[:1]
-    firsts, further = probe.Probe(Remote(design, None), stored, tried).telling()
-    assert firsts + further == [Span(0, at, at + 1, ("halve",)) for at in (0, 1, 4)]
+    picks = telling.replicates(design, stored, tried)
+    assert picks == [Span(0, at, at + 1, ("halve",)) for at in (1, 4)]

@@ -224,7 +224,8 @@ def render(analysis: Analysis, manifest: Mapping[str, Any], pictures: Sequence[P
         "mode": spec.mode,
         "seed": spec.seed,
     }
-    hashes = {key: manifest[key] for key in ("runtime", "reference_sha256", "study_module_sha256")}
+    kept = ("runtime", "reference_sha256", "study_module_sha256", "made_by")
+    hashes = {key: manifest[key] for key in kept if key in manifest}
     return Page(
         spec.name,
         headline + " An estimator never ran." * bool(analysis.red["run"]),

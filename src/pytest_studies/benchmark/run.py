@@ -131,8 +131,10 @@ class BenchmarkWork:
         return None
 
     def _inheritance(self) -> Inheritance | None:
-        if self.spec.is_timed or self.options.smoke or not self._baseline:
+        if self.options.smoke or not self._baseline:
             return None
+        if self.spec.is_timed:
+            return Inheritance.unusable("timings are never reused")
         return inheritance.of(self._baseline, cast(BenchmarkDesign, self._today.design))
 
     def _moved(self, chunks: Chunks) -> str | None:

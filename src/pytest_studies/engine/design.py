@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -219,6 +220,11 @@ class Design(ABC):
         """How to look closer at a replicate that stopped the run."""
         return ""
 
+    @cached_property
+    def task_of(self) -> dict[str, Task]:
+        """By place."""
+        return {place: task for task in self.tasks for place in task.places}
+
     def spans(self, without: Collection[str] = ()) -> list[Span]:
         """All the work, less some methods."""
         return [task.span(0, task.replicates, without) for task in self.tasks]
@@ -227,11 +233,13 @@ class Design(ABC):
         """The answers that lie in the spans, and the others."""
         return answers.split(by_place(self.tasks, spans))
 
+    def methods_in(self, span: Span) -> list[Method]:
+        return [each for each in self.tasks[span.task].methods if each.name in span.methods]
+
     def fed(self, span: Span) -> Span:
         """With the task's first method, if one of its own is given what that hands over."""
-        first, *others = self.tasks[span.task].methods
-        is_fed = any(each.follows for each in others if each.name in span.methods)
-        return span.with_first(first.name) if is_fed else span
+        is_fed = any(each.follows for each in self.methods_in(span))
+        return span.with_first(self.tasks[span.task].methods[0].name) if is_fed else span
 
     def replicates(self, spans: Iterable[Span]) -> Iterator[tuple[Task, int]]:
         for span in spans:

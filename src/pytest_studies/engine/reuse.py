@@ -26,15 +26,8 @@ class Plan:
 
     def unproven(self, design: Design) -> list[Span]:
         """What is to be fitted of the methods that have not just repeated a stored answer."""
-        held = {(span.task, span.methods) for span in self.holdings.spans}
-        proven = {m for task, names in held for m in design.tasks[task].methods if m.name in names}
-        left = (
-            span._replace(
-                methods=tuple(m.name for m in own if m.name in span.methods and m not in proven)
-            )
-            for span in self.todo
-            for own in [design.tasks[span.task].methods]
-        )
+        proven = {each for span in self.holdings.spans for each in design.methods_in(span)}
+        left = (s.of(m.name for m in design.methods_in(s) if m not in proven) for s in self.todo)
         return [span for span in left if span.methods]
 
 
@@ -53,12 +46,14 @@ def plan(today: Today, store: AnswerStore, wanted: list[Span], refusal: str | No
     if refusal:
         notes = [f"Nothing was reused, because {refusal}."] * bool(evidence or cache.logs())
         cache.discard()
-        if evidence:
+        if evidence and not evidence.flaw:
             cache.doubt(evidence)
         return Plan(Holdings(), wanted, notes)
     cache.prune(entry.log for entry, _ in holdings.cached)
     todo = spans.lacking(wanted, held)
-    notes = [*_reused(held, holdings.inherited), *search.explained(todo)] if search.reasons else []
+    notes = [*_reused(held, holdings.inherited), *search.explained(todo)]
+    # A first run has nothing to explain.
+    notes *= bool(evidence or search.reasons)
     return Plan(holdings, list(map(today.design.fed, todo)), notes)
 
 
@@ -67,25 +62,24 @@ class _Search:
         self._today, self._wanted, self._tasks = today, wanted, today.design.tasks
         #: By task and method: why the latest answers that were stored do not serve.
         self.reasons: dict[tuple[int, str], str] = {}
+        self._otherwise = NEW.reason
 
     def _valid(self, recipe: Recipe, held: Iterable[Span]) -> list[Span]:
         change, valid = self._today.against(recipe), []
         for span in held:
             task, names = self._tasks[span.task], []
-            for method in (each for each in task.methods if each.name in span.methods):
+            for method in self._today.design.methods_in(span):
                 found = change(task, method)
                 self.reasons[span.task, method.name] = (found or NEW).reason
                 names += [method.name] * (not found)
-            if names and span.start < task.replicates:
-                valid.append(
-                    Span(span.task, span.start, min(span.stop, task.replicates), (*names,))
-                )
+            valid += spans.clipped([span.of(names)] * bool(names), 0, task.replicates)
         return valid
 
     def holdings(self, store: AnswerStore) -> Holdings:
         """The cache comes first, since it may know better: its run may not have been published."""
         evidence, published, cached = store.evidence, [], []
         if evidence:
+            self._otherwise = evidence.flaw or self._otherwise
             published = self._valid(evidence.recipe, evidence.spans)
             if store.cache.doubts(evidence):
                 self.reasons = dict.fromkeys(self.reasons, "the last run began afresh")
@@ -101,12 +95,16 @@ class _Search:
         by_reason = defaultdict[str, Counter[str]](Counter)
         for span in todo:
             for name in span.methods:
-                by_reason[self.reasons.get((span.task, name), NEW.reason)][name] += span.size
+                by_reason[self.reasons.get((span.task, name), self._otherwise)][name] += span.size
         ranked = sorted(by_reason.items(), key=lambda each: -each[1].total())
         return [
-            f"Fitted {counts.total():,} answers of {listed(counts)}, because {reason}."
+            f"Fitted {_answers(counts.total())} of {listed(counts)}, because {reason}."
             for reason, counts in ranked[:_MOST_REASONS]
         ]
+
+
+def _answers(count: int) -> str:
+    return f"{count:,} answer{'s' * (count != 1)}"
 
 
 def _reused(held: Sequence[Span], inherited: Sequence[Span]) -> list[str]:
@@ -115,4 +113,4 @@ def _reused(held: Sequence[Span], inherited: Sequence[Span]) -> list[str]:
     parts = {"the cache": total - published, "the published evidence": published}
     used = {place: count for place, count in parts.items() if count}
     where = " and ".join(f"{n:,} " * (len(used) > 1) + f"from {at}" for at, n in used.items())
-    return [f"Reused {total:,} answers of {listed(names)}, {where}."] * bool(total)
+    return [f"Reused {_answers(total)} of {listed(names)}, {where}."] * bool(total)

@@ -26,8 +26,11 @@ class Span(NamedTuple):
         """The part of it in that range, which may be empty."""
         return Span(self.task, max(self.start, start), min(self.stop, stop), self.methods)
 
+    def of(self, methods: Iterable[str]) -> Span:
+        return Span(self.task, self.start, self.stop, tuple(methods))
+
     def with_first(self, method: str) -> Span:
-        return self if method in self.methods else self._replace(methods=(method, *self.methods))
+        return self if method in self.methods else self.of([method, *self.methods])
 
     @property
     def size(self) -> int:
@@ -43,14 +46,19 @@ def clipped(spans: Iterable[Span], start: int, stop: int) -> list[Span]:
     return [part for span in spans if (part := span.between(start, stop)).size]
 
 
+def by_task(spans: Iterable[Span]) -> dict[int, list[Span]]:
+    found = defaultdict(list)
+    for span in spans:
+        found[span.task].append(span)
+    return found
+
+
 def without(spans: Iterable[Span], done: Iterable[Span]) -> list[Span]:
     """The parts of the spans that none of `done` covers."""
-    by_task, left = defaultdict(list), []
-    for each in sorted(done):
-        by_task[each.task].append(each)
+    others, left = by_task(sorted(done)), []
     for span in spans:
         start = span.start
-        for other in by_task[span.task]:
+        for other in others[span.task]:
             left.append(span.between(start, other.start))
             start = max(start, other.stop)
         left.append(span.between(start, span.stop))
@@ -59,13 +67,11 @@ def without(spans: Iterable[Span], done: Iterable[Span]) -> list[Span]:
 
 def lacking(spans: Sequence[Span], done: Iterable[Span]) -> list[Span]:
     """As `without`, but method by method. A part names the methods that it still lacks."""
-    by_task, left = defaultdict(list), list[Span]()
-    for each in done:
-        by_task[each.task].append(each)
+    others, left = by_task(done), list[Span]()
     for span in spans:
         # At each edge, how many of `done` begin to cover a method, less those that end.
         edges: dict[int, Counter[str]] = defaultdict(Counter, {span.start: Counter()})
-        for other in by_task[span.task]:
+        for other in others[span.task]:
             if (part := other.between(span.start, span.stop)).size:
                 edges[part.start].update(part.methods)
                 edges[part.stop].subtract(part.methods)

@@ -8,8 +8,8 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from pytest_studies.engine import spans
-from pytest_studies.engine.design import Method
+from pytest_studies.engine import spans, telling
+from pytest_studies.engine.design import Design, Method
 from pytest_studies.engine.fitting import Request
 from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.shards import Shard
@@ -21,30 +21,30 @@ from pytest_studies.runtime.process import Crashed
 
 #: Together with the pairs of `require_repeatable`, no method is refitted more than 50 times.
 _MOST_REFITS, _LEAST_REFITS, _REPEATED = 44, 3, 3
+#: The rows of this many tasks are searched for their extremes.
+_CLOSELY = 3
 #: After this long, only the least are made.
 _SECONDS = 5.0
 
 
 def _with_lead(remote: Remote, span: Span) -> Span:
     """Another method may be fed by the first, or take its scale."""
-    methods = remote.design.tasks[span.task].methods
-    is_needed = any(m.follows or m.takes_scale for m in methods if m.name in span.methods)
-    return span.with_first(methods[0].name) if is_needed else span
+    is_needed = any(each.follows or each.takes_scale for each in remote.design.methods_in(span))
+    return span.with_first(remote.design.tasks[span.task].methods[0].name) if is_needed else span
 
 
 def _picks(remote: Remote, held: Sequence[Span]) -> tuple[list[Span], int]:
     """Single replicates from each set of methods and each task in turn; and how many sets."""
     rng, groups = random.Random(0), defaultdict[object, list[list[Span]]](list)
     for span in held:
-        task = remote.design.tasks[span.task]
-        labels = tuple(task.label(each) for each in task.methods if each.name in span.methods)
+        labels = tuple(map(remote.design.tasks[span.task].label, remote.design.methods_in(span)))
         count = min(span.size, 1 + _MOST_REFITS // len(held) * 2)
         chosen = rng.sample(range(span.start, span.stop), count)
         groups[labels].append([span.between(at, at + 1) for at in chosen])
     for group in groups.values():
         rng.shuffle(group)
     in_turn = spans.interleaved(spans.interleaved(group) for group in groups.values())
-    return [_with_lead(remote, each) for each in in_turn[:_MOST_REFITS]], len(groups)
+    return in_turn[:_MOST_REFITS], len(groups)
 
 
 def _refit(remote: Remote, picks: list[Span], least: int, seconds: float) -> list[Shard]:
@@ -58,20 +58,11 @@ def _refit(remote: Remote, picks: list[Span], least: int, seconds: float) -> lis
     return done
 
 
-def _difference(first: Answers, second: Answers, *, is_strict: bool) -> str | None:
-    """A fit that ran out of time says nothing of the code."""
+def _difference(design: Design, first: Answers, second: Answers, *, is_strict: bool) -> str | None:
     from pytest_studies.engine import compare
 
-    late = [each for side in (first, second) for each in side.failures if each.timed_out]
-    methods = tuple({*first.rows["implementation"], *second.rows["implementation"]}) + tuple(
-        each.implementation for side in (first, second) for each in side.failures
-    )
-    skipped = defaultdict(list)
-    for each in late:
-        for place in each.places:
-            skipped[place].append(Span(0, each.replicate, each.replicate + 1, methods))
-    if late:
-        first, second = first.split(skipped)[1], second.split(skipped)[1]
+    if late := [*telling.timed_out(design, first), *telling.timed_out(design, second)]:
+        first, second = design.split(first, late)[1], design.split(second, late)[1]
     tolerance = compare.RERUN_TOLERANCE if is_strict else compare.PROBE_TOLERANCE
     return compare.difference(first, second, tolerance)
 
@@ -79,31 +70,31 @@ def _difference(first: Answers, second: Answers, *, is_strict: bool) -> str | No
 def moved(remote: Remote, store: Store, held: Sequence[Span]) -> str | None:
     """How refits differ from the stored answers of these spans, if they do."""
     picks, sets = _picks(remote, held)
+    some = spans.common(held, (each._replace(start=0, stop=2**62) for each in picks[:_CLOSELY]))
+    more = telling.replicates(remote.design, remote.design.answers(store.read(), some), some)
+    picks = list(dict.fromkeys([*picks[:sets], *more, *picks[sets:]]))[:_MOST_REFITS]
+    picks = [_with_lead(remote, each) for each in picks]
     try:
         fresh = _refit(remote, picks, max(sets, _LEAST_REFITS), _SECONDS)
     except Crashed as crash:
         return f"the fit process ended: {crash.cause.splitlines()[0]}"
     done, answers = [span for shard in fresh for span in shard.spans], remote.design.answers
     stored = answers(itertools.chain(store.read(), fresh), done)
-    return _difference(stored, answers(fresh, done), is_strict=True)
+    return _difference(remote.design, stored, answers(fresh, done), is_strict=True)
 
 
 def require_repeatable(remote: Remote, unproven: Sequence[Span]) -> None:
     """Refuse a method that gives two answers to one sample and seed."""
-    tasks, by_methods = remote.design.tasks, defaultdict[object, list[Span]](list)
+    design, by_methods = remote.design, defaultdict[object, list[Span]](list)
     for span in unproven:
-        by_methods[tuple(m for m in tasks[span.task].methods if m.name in span.methods)].append(
-            span
-        )
+        by_methods[tuple(design.methods_in(span))].append(span)
     picks, counts = list[Span](), Counter[Method]()
     # Of each set of methods: its first task, its last, and its first again.
     for span in spans.interleaved([own[0], own[-1], own[0]] for own in by_methods.values()):
         at = span.start + sum(each.task == span.task for each in picks)
-        due = [
-            m for m in tasks[span.task].methods if m.name in span.methods and counts[m] < _REPEATED
-        ]
+        due = [each for each in design.methods_in(span) if counts[each] < _REPEATED]
         if due and at < span.stop:
-            picks.append(_with_lead(remote, Span(span.task, at, at + 1, (*(m.name for m in due),))))
+            picks.append(_with_lead(remote, span.between(at, at + 1).of(m.name for m in due)))
             counts.update(due)
     if not picks:
         return
@@ -116,7 +107,7 @@ def require_repeatable(remote: Remote, unproven: Sequence[Span]) -> None:
         return
     if _contents(first) != _contents(second):
         answers = (remote.design.answers(each, done) for each in (first, second))
-        if found := _difference(*answers, is_strict=False):
+        if found := _difference(design, *answers, is_strict=False):
             raise StudyError(
                 f"a fit gave two answers to one sample and seed: {found}. It must take all its "
                 "randomness from a parameter called `rng`, as in fit(sample, rng), and keep "

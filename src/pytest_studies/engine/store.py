@@ -45,8 +45,14 @@ class Inheritance:
     #: What it holds of today's design.
     spans: list[Span]
     shards: Callable[[list[Span]], Iterable[Shard]]
+    #: Why it cannot be used at all, if it cannot.
+    flaw: str | None = None
     #: Whether the user has taken it upon themselves that all those spans still hold.
     is_vouched_for: bool = False
+
+    @classmethod
+    def unusable(cls, flaw: str) -> Inheritance:
+        return cls(Recipe(), "", [], lambda _: [], flaw)
 
 
 @dataclass(frozen=True)
@@ -146,9 +152,9 @@ def spans_of(entry: Entry, numbers: Mapping[str, int]) -> list[Span]:
 def recipe_of(design: Design, recipe: Recipe, spans: Iterable[Span]) -> Recipe:
     """The part of a recipe that bears on these spans."""
     laws, labels, in_r = set[str](), set[str](), False
-    for number, names in {(span.task, span.methods) for span in spans}:
-        laws.add((task := design.tasks[number]).key)
-        for method in (each for each in task.methods if each.name in names):
+    for span in {Span(each.task, 0, 0, each.methods) for each in spans}:
+        laws.add((task := design.tasks[span.task]).key)
+        for method in design.methods_in(span):
             labels.update(map(task.label, task.makers(method)))
             in_r |= method.in_r
     own = recipe.of(laws, labels)

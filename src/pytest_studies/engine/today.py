@@ -24,6 +24,13 @@ class Change:
     reason: str
     #: The project's own files that can be to blame. Without any, only its surroundings changed.
     sources: frozenset[str] = frozenset()
+    #: Where there are both: what changed in its surroundings.
+    surroundings: str = ""
+
+    @property
+    def outside(self) -> str:
+        """The reason that would be left if the sources were excused."""
+        return self.surroundings if self.sources else self.reason
 
 
 NEW = Change("they are new")
@@ -130,4 +137,5 @@ def _joined(*changes: Change | None) -> Change | None:
     if len(found) < 2:
         return found[0] if found else None
     sources: Iterable[frozenset[str]] = (each.sources for each in found)
-    return Change((NEW if NEW in found else found[0]).reason, frozenset().union(*sources))
+    outside = max(each.outside for each in found)
+    return Change((NEW if NEW in found else found[0]).reason, frozenset().union(*sources), outside)

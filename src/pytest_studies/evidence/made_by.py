@@ -18,6 +18,7 @@ from pytest_studies.runtime import hashing
 from pytest_studies.runtime.watching import EVERYONE
 
 KEY = "made_by"
+UNRECORDED = "the evidence does not record what made it"
 
 
 def recipe(recorded: Manifest) -> Recipe | None:

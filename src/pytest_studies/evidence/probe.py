@@ -5,7 +5,10 @@ How many replicates it refits depends on what has changed since they were made.
 
 from __future__ import annotations
 
+import bisect
 import contextlib
+import dataclasses
+import itertools
 import math
 import random
 import time
@@ -13,7 +16,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pytest_studies.engine import compare, spans
+from pytest_studies.engine import compare, spans, telling
 from pytest_studies.engine.design import Design, Method, Task
 from pytest_studies.engine.fitting import Request
 from pytest_studies.engine.remote import Remote
@@ -31,6 +34,10 @@ PROOF = 459
 _FURTHER = 1 / 40
 #: For a task's position and a method's name.
 Changes = Mapping[tuple[int, str], Change]
+
+
+class Moved(StudyError):
+    """A refit differs from its stored answer."""
 
 
 @contextlib.contextmanager
@@ -58,69 +65,23 @@ class Probe:
 
     def __post_init__(self) -> None:
         design = self.remote.design
-        self._task_of = {place: task.number for task in design.tasks for place in task.places}
-        late = (each for each in self.stored.failures if each.timed_out)
-        names = tuple({each.name: 0 for task in design.tasks for each in task.methods})
-        # A fit that ran out of time would only do so again, or not, by chance.
-        self._late = [
-            Span(self._task_of[f.places[0]], f.replicate, f.replicate + 1, names) for f in late
-        ]
-        self._open = spans.lacking(self.tried, self._late)
-        self._singly = set(names)
-
-    def telling(self) -> tuple[list[Span], list[Span]]:
-        """Each task's first replicate; then a lost one, the extremes and the last.
-
-        Clipping shows at the extremes.
-        """
-        wanted = defaultdict[int, list[int]](list)
-        stored = self.remote.design.split(self.stored, self._open)[0]
-        for each in sorted(stored.failures, key=lambda each: each.replicate):
-            own = wanted[self._task_of[each.places[0]]]
-            own += [each.replicate] * (not own)
-        if len(frame := stored.rows):
-            ids = frame["replicate"].to_numpy()
-            error = (frame["estimate"] - frame["truth"].fillna(0)).to_numpy()
-            tasks = frame["scenario"].astype(object).map(self._task_of).to_numpy(int)
-            for number, at in frame.groupby(tasks).indices.items():
-                ends = ids[at][error[at].argmax()], ids[at][error[at].argmin()], ids[at].max()
-                wanted[number] += map(int, ends)
-        by_task = defaultdict(list)
-        for span in self._open:
-            by_task[span.task].append(span)
-        firsts = [own[0].between(0, own[0].start + 1) for own in by_task.values()]
-        further = spans.interleaved(
-            [
-                part
-                for at in dict.fromkeys(wanted[number])
-                for part in spans.clipped(own, at, at + 1)
-            ]
-            for number, own in by_task.items()
-        )
-        return firsts, further
+        self._open = spans.lacking(self.tried, telling.timed_out(design, self.stored))
+        self._singly = {each.name for task in design.tasks for each in task.methods}
 
     def drawn(self, suspects: Collection[tuple[int, str]], seed: str) -> list[Span]:
-        """For each method, `PROOF` suspect replicates at random. Each task has its share."""
-        by_name, totals = (
-            defaultdict[tuple[int, int, int], list[str]](list),
-            defaultdict[str, int](int),
-        )
-        own = [(s, name) for s in self._open for name in s.methods if (s.task, name) in suspects]
-        for span, name in own:
-            by_name[span[:3]].append(name)
-            totals[name] += span.size
-        rng, picks = random.Random(seed), []
-        for (task, start, stop), names in by_name.items():
-            counts = {
-                n: min(stop - start, math.ceil(PROOF * (stop - start) / totals[n])) for n in names
-            }
-            picks.append(
-                [
-                    Span(task, at, at + 1, (*(n for n in names if turn < counts[n]),))
-                    for turn, at in enumerate(rng.sample(range(start, stop), max(counts.values())))
-                ]
-            )
-        return spans.interleaved(picks)
+        """For each method, a random replicate from each of `PROOF` equal parts of its suspects."""
+        names = defaultdict[tuple[int, int], list[str]](list)
+        for name in sorted({name for _, name in suspects}):
+            own = [s for s in self._open if name in s.methods and (s.task, name) in suspects]
+            # Methods with the same suspects get the same replicates, and so share their draws.
+            rng, ends = random.Random(seed), [0, *itertools.accumulate(each.size for each in own)]
+            parts = min(PROOF, ends[-1])
+            for part in range(parts):
+                unit = rng.randrange(ends[-1] * part // parts, ends[-1] * (part + 1) // parts)
+                at = bisect.bisect(ends, unit) - 1
+                names[own[at].task, own[at].start + unit - ends[at]].append(name)
+        picks = [Span(task, at, at + 1, tuple(own)) for (task, at), own in names.items()]
+        return random.Random(seed).sample(picks, len(picks))
 
     def refit(self, picks: Sequence[Span], until: float = math.inf) -> list[Span]:
         """Go on until so many `seconds` have been spent in all, and give what is left."""
@@ -146,7 +107,7 @@ class Probe:
         before, after = design.split(self.stored, done)[0], design.answers(shards, done)
         moved = compare.difference(before, after, compare.PROBE_TOLERANCE, self.stored)
         if moved := moved or next(filter(None, map(self.also, shards)), None):
-            raise StudyError(f"the code no longer gives the published rows: {moved}")
+            raise Moved(f"the code no longer gives the published rows: {moved}")
         self.done += done
         shards.clear()
 
@@ -159,8 +120,10 @@ class Probe:
 
     def as_time_allows(self, changes: Changes, budget: float) -> list[Span]:
         """Every task once, whatever the budget; then what the changes call for. Gives the rest."""
-        firsts, further = self.telling()
-        self.refit(firsts)
+        self.refit(
+            [own[0].between(0, own[0].start + 1) for own in spans.by_task(self._open).values()]
+        )
+        further = telling.replicates(self.remote.design, self.stored, self._open)
         # A draw that depends on the change can be neither lucky every time nor chosen.
         seed = str(sorted({(each.reason, *sorted(each.sources)) for each in changes.values()}))
         seed += str(self.remote.design.scope)
@@ -183,8 +146,10 @@ def unexcused(
             if own := change(task, method):
                 if own.sources not in is_excused:
                     is_excused[own.sources] = frozenset(filter(revisions.vouch_for, own.sources))
-                if (left := own.sources - is_excused[own.sources]) or not own.sources:
-                    found[task.number, method.name] = Change(own.reason, left)
+                if left := own.sources - is_excused[own.sources]:
+                    found[task.number, method.name] = dataclasses.replace(own, sources=left)
+                elif own.outside:
+                    found[task.number, method.name] = Change(own.outside)
     return found
 
 
@@ -195,7 +160,13 @@ def check(
 
     A change to a file that is `hashed` fails another item.
     """
-    left = probe.as_time_allows(changes, budget)
+    try:
+        left = probe.as_time_allows(changes, budget)
+    except Moved as error:
+        unseen = (
+            "\nNo change to its code, files or packages was seen, so run it with --study-fresh."
+        )
+        raise StudyError(f"{error}{unseen * (not changes)}") from None
     tried = {(span.task, name) for span in probe.tried for name in span.methods}
     unproven = {(span.task, name) for span in left for name in span.methods}
     own = {pair: change for pair, change in changes.items() if change.sources}

@@ -31,6 +31,11 @@ def blocks(manifest: Mapping[str, Any]) -> list[Block]:
         for group, role in _HASH_GROUPS.items()
         for name, digest in manifest.get(group, {}).items()
     ]
+    read = manifest.get("made_by", {}).get("files", {}).values()
+    listed = {name for _, name, _ in hashes}
+    hashes += sorted(
+        {("read", *each) for own in read for each in own.items() if each[0] not in listed}
+    )
     return [
         Grid(["runtime", "value"], list(flattened(manifest["runtime"]))),
         Folded("The design", [Grid(["setting", "value"], list(flattened(manifest["design"])))]),

@@ -11,6 +11,8 @@ import functools
 import importlib.util
 import os
 import sys
+import tempfile
+import threading
 import time
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field
@@ -73,8 +75,11 @@ class Watch:
         self.r_versions: dict[str, str] = {}
         self.written: set[str] = set()
         self._known, self._began = set(known), time.time_ns()
+        others = (os.path.realpath(each) + "/" for each in (sys.prefix, tempfile.gettempdir()))
+        #: An environment, or a folder for temporary files, may lie inside the project.
+        self._others = tuple(each for each in others if not f"{self._root}/".startswith(each))
         self._read: dict[str, Reading] = {}
-        self._is_busy = False
+        self._thread = threading.local()
         self.name_of = functools.lru_cache(maxsize=2**14)(self._name_of)
 
     @contextlib.contextmanager
@@ -89,21 +94,23 @@ class Watch:
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
         """For files that we read ourselves."""
-        was_busy, self._is_busy = self._is_busy, True
+        was_paused, self._thread.is_paused = self._is_paused, True
         try:
             yield
         finally:
-            self._is_busy = was_busy
+            self._thread.is_paused = was_paused
+
+    @property
+    def _is_paused(self) -> bool:
+        return getattr(self._thread, "is_paused", False)
 
     def _name_of(self, path: str) -> str | None:
         """An absolute path's name, if it lies in the project."""
         for spelling in (path, os.path.realpath(path)):
             if Path(spelling).is_relative_to(self._root):
                 inside = Path(spelling).relative_to(self._root).parts
-                prefix = os.path.realpath(sys.prefix)
-                is_environment = prefix.startswith(f"{self._root}/") and spelling.startswith(prefix)
                 is_metadata = any(part.endswith((".egg-info", ".dist-info")) for part in inside)
-                if is_environment or is_metadata or is_installed(spelling):
+                if is_metadata or spelling.startswith(self._others) or is_installed(spelling):
                     return None
                 if _NO_INPUTS.isdisjoint(inside):
                     return hashing.relative(spelling, self.folder)
@@ -111,7 +118,7 @@ class Watch:
 
     def note(self, path: Any, *, writes: bool = False, reader: Hashable = None) -> None:
         """A file is about to be opened, by the code on the stack unless a `reader` is named."""
-        if self._is_busy or not isinstance(path, str | bytes | os.PathLike):
+        if self._is_paused or not isinstance(path, str | bytes | os.PathLike):
             return
         path = os.path.abspath(os.fsdecode(path))
         if "/__pycache__/" in path:
@@ -219,7 +226,7 @@ def _install() -> None:
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _EVENTS and _active:
         # A fault here would be raised in the user's own call.
-        with contextlib.suppress(OSError, ValueError):
+        with contextlib.suppress(OSError, ValueError, TypeError):
             _EVENTS[event](_active[-1], *arguments)
 
 
@@ -261,6 +268,7 @@ _EVENTS: dict[str, Any] = {
     "os.scandir": _listed,
     "os.rename": lambda watch, _, target, *rest: watch.note(target, writes=True),
     "subprocess.Popen": _started,
+    "os.system": lambda watch, command: _started(watch, "", [command], None, None),
     "sqlite3.connect": _linked,
     "ctypes.dlopen": _linked,
     # Only a compiled module's event names its file.

@@ -49,15 +49,17 @@ def refitted(design: StudyDesign, options: Options) -> list[Span]:
     return spans.common(design.spans(), (span for own in named for span in own))
 
 
-def inheritance(published: Published, design: StudyDesign) -> Inheritance | None:
+def inheritance(published: Published, design: StudyDesign) -> Inheritance:
     """What the evidence holds of today's design. Its recipe tells whether that is still good."""
     study, then = design.study, published.manifest["design"]
     recipe, now = made_by.recipe(published.manifest), description.describe(study)
-    if recipe is None or not published.manifest["history"]:
-        return None
-    # A row's interval follows from `alpha`, and whether it covers from its truth.
-    tasks = design.tasks if then["margins"]["alpha"] == now["margins"]["alpha"] else []
-    held = [(_of_cells if task.cells else _of_scenario)(task, then, now) for task in tasks]
+    if recipe is None:
+        return Inheritance.unusable(made_by.UNRECORDED)
+    if not published.manifest["history"]:
+        return Inheritance.unusable("the evidence is a draft")
+    if then["margins"]["alpha"] != now["margins"]["alpha"]:
+        return Inheritance.unusable("the published intervals are for another alpha")
+    held = [(_of_cells if task.cells else _of_scenario)(task, then, now) for task in design.tasks]
     laws = published.manifest["laws"]
     samples = {task.key: laws[task.name] for task in design.tasks if task.name in laws}
     return Inheritance(

@@ -114,8 +114,9 @@ class RegisteredWork(StudyWork):
             red_runs.since(self._baseline), self._baseline.manifest, self._today
         )
         # That run may have found other rows, for a reason that cannot be observed.
-        is_contradicted = found and red and not any(self._today.changes(found.recipe))
-        return None if is_contradicted else found
+        if red and not found.flaw and not any(self._today.changes(found.recipe)):
+            return Inheritance.unusable("a later run of the same code was red")
+        return found
 
     def _stopped(self, reason: str) -> None:
         if self.counts and self._baseline:

@@ -42,9 +42,9 @@ class StudyWork:
             sizes[span.task] += span.size
         answered = set(zip(answers.rows["implementation"], answers.rows["scenario"], strict=True))
         alive = {method for method, _ in answered}
-        terms, task_of = self.study.terms(), {p: t for t in self.design.tasks for p in t.places}
+        terms = self.study.terms()
         for failure in sorted(answers.failures, key=lambda each: each.replicate):
-            name, task = failure.implementation, task_of[failure.places[0]]
+            name, task = failure.implementation, self.design.task_of[failure.places[0]]
             is_excused = name in terms.ungated and name != terms.subject and name in alive
             if failure.charged_to != name or is_excused:
                 continue

@@ -22,9 +22,9 @@ from pytest_studies.engine.store import Inheritance
 from pytest_studies.evidence import made_by
 
 
-def of(stored: Stored, design: BenchmarkDesign) -> Inheritance | None:
+def of(stored: Stored, design: BenchmarkDesign) -> Inheritance:
     if (recipe := made_by.recipe(stored.manifest)) is None:
-        return None
+        return Inheritance.unusable(made_by.UNRECORDED)
     counts = {key_of(cell): cell.replicates for cell in stored.spec.cells}
     new = {each.label for each in design.spec.methods} - {m.label for m in stored.spec.methods}
     held = [task.span(0, counts[task.key], new) for task in design.tasks if task.key in counts]
