@@ -13,7 +13,7 @@ from pytest_studies.runtime import hashing, watching
 PRELUDE = """
 import dataclasses, enum, functools, logging, re, threading
 import numpy as np
-import pandas as pd
+import pandas as pd, pydantic
 from scipy import stats
 from scipy.stats import norm
 """
@@ -57,6 +57,7 @@ MOVES = {
     "a property": "class A:\n  p = property(lambda self: @)\ndef fit(x): return A().p",
     "a static method": "class A:\n  @staticmethod\n  def f(): return @\ndef fit(x): return A.f()",
     "a field": "@dataclasses.dataclass\nclass A:\n  k: int\n  def __call__(s, x): return s.k\nfit = A(@)",
+    "a model's field": "class A(pydantic.BaseModel):\n  k: int = @\ndef fit(x): return A().k",
     "a slot": "class A:\n  __slots__ = 'k',\nfit = A(); fit.k = @",
     "what a pickle drops": "class A:\n  def __getstate__(self): return {}\nfit = A(); fit.k = @",
     "a member of an enum": "class E(enum.Enum):\n  A = @\ndef fit(x): return E.A.value",

@@ -265,6 +265,24 @@ def test_a_worker_that_draws_other_samples_is_refused(project, cluster):
     )
 
 
+def test_a_cluster_is_sent_the_files_that_the_last_run_read_and_never_does_without(
+    project, cluster
+):
+    code = """
+        def fit(x):
+            try:
+                return mean(x, shift=float(Path("shift").read_text()))
+            except OSError:
+                return mean(x)
+    """
+    there = ("--study-cluster", cluster[0], "--study-fresh")
+    project.study(code).write("shift", "0.001").run(*there).red(
+        "looked for shift, which was not sent"
+    )
+    project.run().green()
+    assert "was reproduced, and is unchanged" in project.run(*there).green().output
+
+
 def test_changed_follows_what_was_read_and_submodules(shared, project):
     library = shared().write("estimator.py", "SCALE = 1").commit()
     project.write("data/shift", "0").write("data/other", "").write(

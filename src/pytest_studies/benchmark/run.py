@@ -66,7 +66,8 @@ class BenchmarkWork:
 
     def files(self) -> tuple[Iterable[Path], Iterable[Path]]:
         folder, roots = self.benchmark.folder, self.benchmark.sources()[0].roots
-        return self.benchmark.files(), [folder, *roots, sources.observed_root(folder)]
+        read = filter(Path.is_file, made_by.paths(self.benchmark.evidence, folder) or ())
+        return {*self.benchmark.files(), *read}, [folder, *roots, sources.observed_root(folder)]
 
     def prepare(self, executor: Executor | None) -> Job:
         benchmark, spec = self.benchmark, self.spec

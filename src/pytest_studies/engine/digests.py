@@ -31,12 +31,10 @@ _SCALARS = (type(None), bool, int, float, complex, type(...), type(NotImplemente
 _INERT = (io.IOBase, type(threading.Lock()), type(threading.RLock()))
 _ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
 _BY_TEXT = frozenset(("globals", "eval", "exec", "__import__", "import_module"))
-_BOOKKEEPING = frozenset(
-    (
-        *("__module__", "__qualname__", "__doc__", "__dict__", "__weakref__", "__firstlineno__"),
-        *("__annotations__", "__annotate_func__", "__static_attributes__", "__slotnames__"),
-        *("__dataclass_fields__", "__dataclass_params__", "_abc_impl", "__orig_bases__"),
-    )
+#: What a class holds that is its name, or an address, or only repeats the rest of it.
+_BOOKKEEPING = re.compile(
+    r"__(module|qualname|doc|dict|weakref|firstlineno|annotat\w+|static_attributes|slotnames"
+    r"|dataclass_\w+|orig_bases|signature|pydantic_(?!fields__)\w+)__|_abc_impl"
 )
 
 
@@ -97,7 +95,7 @@ class Digester:
             if isinstance(definition, FunctionType):
                 piece = self._function(definition)
             elif isinstance(definition, type):
-                own = {k: v for k, v in vars(definition).items() if k not in _BOOKKEEPING}
+                own = {k: v for k, v in vars(definition).items() if not _BOOKKEEPING.fullmatch(k)}
                 # A lost replicate's record names the kind of its error.
                 name = definition.__name__ if issubclass(definition, BaseException) else ""
                 piece = self._joined(f"class {name}", [definition.__bases__, own])

@@ -17,7 +17,7 @@ from pytest_studies.engine.design import Design, Lost, Scope
 from pytest_studies.engine.fitting import STEPS, Request
 from pytest_studies.engine.shards import Shard
 from pytest_studies.errors import StudyError
-from pytest_studies.runtime import seeds
+from pytest_studies.runtime import hashing, seeds
 from pytest_studies.runtime.beacon import IDLE, Beacon
 from pytest_studies.runtime.messages import Messages
 from pytest_studies.runtime.process import Executor, Interrupted, TimedOut
@@ -116,7 +116,7 @@ class Remote:
         design = self.design
         while True:
             try:
-                return self.call(fitting.fit, request)
+                return self._with_all_files(self.call(fitting.fit, request))
             except Interrupted as error:
                 (unit, position, _), timed_out = error.position, isinstance(error, TimedOut)
                 if position == IDLE or not (timed_out or design.records_crashes):
@@ -135,6 +135,15 @@ class Remote:
                 request.doomed[unit, step, variant - 1] = lost
                 if not request.whole:
                     request.spans = spans.sliced(request.spans, 0, unit + 1)
+
+    def _with_all_files(self, shard: Shard) -> Shard:
+        for name, state in shard.recipe.paths.items():
+            if state == hashing.ABSENT and (self.design.folder / name).exists():
+                raise StudyError(
+                    f"a worker looked for {name}, which was not sent to the cluster. Run without "
+                    "the cluster once, so that the evidence records it, or list it in `modules`"
+                )
+        return shard
 
     def fit_all(self, wanted: list[spans.Span]) -> Iterator[Shard]:
         while wanted:

@@ -184,12 +184,13 @@ def check(
         )
         more = f"Give it more time: -o study_probe_seconds={seconds}\n"
         raise _unshown((own[each] for each in short), cause, more, revisions)
-    if not (changed := [change for pair, change in changes.items() if pair in tried]):
+    if not (changed := {pair: change for pair, change in changes.items() if pair in tried}):
         return None
+    names = listed(sorted({name for _, name in changed}))
     how_far = f"{count:,} replicates were refitted, and none moved"
     if left:
         how_far += f"; time ran out before {spans.units(left):,} more"
-    return f"{_what(changed)}. {how_far}. A run records this"
+    return f"for {names}, {_what(changed.values())}. {how_far}. Run it to record the change."
 
 
 def _what(changes: Iterable[Change]) -> str:

@@ -11,7 +11,7 @@ from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.spans import HEAD, Span
 from pytest_studies.engine.store import Store, said
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import sources
+from pytest_studies.evidence import made_by, sources
 from pytest_studies.runtime.messages import Messages, Said
 from pytest_studies.study.design import StudyDesign
 
@@ -27,7 +27,8 @@ class StudyWork:
     def files(self) -> tuple[Iterable[Path], Iterable[Path]]:
         study = self.study
         folders = [study.folder, *study.walk.roots, sources.observed_root(study.folder)]
-        return [*study.walk.files, *study.r_and_reference_files], folders
+        read = filter(Path.is_file, made_by.paths(study.evidence, study.folder) or ())
+        return {*study.walk.files, *study.r_and_reference_files, *read}, folders
 
     def after_head(self, store: Store) -> None:
         """Stop if a method gave nothing on any of a task's first replicates.
