@@ -8,7 +8,7 @@ import uuid
 from pathlib import Path
 
 import pandas as pd
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
@@ -144,6 +144,7 @@ def test_any_sequence_publishes_the_rows_of_a_fresh_run(monkeypatch):
         stateful_step_count=8,
         derandomize=True,
         database=None,
+        phases=[Phase.generate],
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
