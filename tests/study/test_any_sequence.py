@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from pytest_studies import load, run
+from pytest_studies.engine import spot_checks
 from pytest_studies.engine.runner import Runner
 from pytest_studies.engine.store import cache_folder
 from pytest_studies.report import study_page
@@ -22,7 +23,6 @@ from pytest_studies.runtime.options import Options
 from pytest_studies.study import model
 from pytest_studies.study.registered import RegisteredWork
 
-#: Each edit moves only the samples of one rare branch, which a few refits would often miss.
 STUDY = """
 import functools
 from pathlib import Path
@@ -31,20 +31,20 @@ from pytest_studies import *
 
 def draw(rng, n):
     x = rng.normal(0, 1, n)
-    return x + {law} * (x[1] > 1.6)
+    return x + {law} * (x[1] > 1)
 
 @functools.cache
 def offset():
     return float(Path("offset.txt").read_text())
 
 def plain(x):
-    return Handoff(Estimate(x.mean() + {plain} * (x[0] > 1.6), 1), x[:2] + {plain} * (x[0] > 1.6))
+    return Handoff(Estimate(x.mean() + {plain} * (x[0] > 1), 1), x[:2] + {plain} * (x[0] > 1))
 
 def reads(x):
-    return Estimate(x.mean() + offset() * (x[2] > 1.6), ci=(-9, 9))
+    return Estimate(x.mean() + offset() * (x[2] > 1), ci=(-9, 9))
 
 def also_reads(x):
-    return Estimate(x.max() + offset() * (x[0] < -1.6), 1, df=3) if x[1] > -1.6 else 1 / 0
+    return Estimate(x.max() + offset() * (x[0] < -1), 1, df=3) if x[1] > -1 else 1 / 0
 
 def helped(x):
     return Estimate(sequence_helper.centre(x), 2)
@@ -60,16 +60,17 @@ STUDY = StudyRecord(
     margins=Margins(alpha={alpha}, bootstrap_replicates=100),
 )
 """
-HELPER = "def centre(x):\n    return x.mean() + {helper} * (x[2] < -1.6)"
+HELPER = "def centre(x):\n    return x.mean() + {helper} * (x[2] < -1)"
+#: An edit takes a setting to its next value.
 SETTINGS = {
-    **dict.fromkeys(
-        ("law", "plain", "helper", "offset", "truth", "seed", "fed"), st.integers(0, 1)
-    ),
-    "levels": st.lists(st.sampled_from([3, 4, 5]), min_size=1, unique=True),
-    "methods": st.lists(st.sampled_from(["reads", "also_reads", "helped"]), unique=True),
-    "replicates": st.sampled_from([30, 90, 200]),
-    "alpha": st.sampled_from([0.05, 0.1]),
+    **dict.fromkeys(("law", "plain", "helper", "offset", "truth", "seed"), (0, 1)),
+    "fed": (1, 0),
+    "levels": ([4], [3, 4], [5, 3]),
+    "methods": (["reads", "also_reads"], ["helped", "also_reads", "reads"], ["helped"]),
+    "replicates": (60, 100, 40),
+    "alpha": (0.05, 0.1),
 }
+EDITS = st.lists(st.sampled_from(sorted(SETTINGS)), min_size=1, max_size=2, unique=True)
 
 
 class Sequences(RuleBasedStateMachine):
@@ -96,28 +97,36 @@ class Sequences(RuleBasedStateMachine):
         home = cache_folder(self.folder, "s")
         Runner(work, board, home, board.folder.name, 0, None, lambda: next(taken) != turns).join()
 
-    @initialize(state=st.fixed_dictionaries(SETTINGS))
-    def begin(self, state):
-        self.state = state
+    def edit(self, names):
+        for name in names:
+            values = SETTINGS[name]
+            self.state[name] = values[(values.index(self.state[name]) + 1) % len(values)]
+
+    @initialize()
+    def begin(self):
+        self.state = {name: values[0] for name, values in SETTINGS.items()}
         self.attempt()
 
-    @rule(data=st.data(), names=st.sets(st.sampled_from(sorted(SETTINGS)), min_size=1, max_size=3))
-    def edit(self, data, names):
-        self.state |= {name: data.draw(SETTINGS[name], label=name) for name in sorted(names)}
-
-    @rule(turns=st.integers(1, 4), fresh=st.booleans())
-    def interrupt(self, turns, fresh):
+    @rule(names=EDITS, turns=st.integers(1, 4), fresh=st.booleans())
+    def edit_and_interrupt(self, names, turns, fresh):
+        self.edit(names)
         self.attempt(turns, fresh=fresh)
 
-    @rule()
-    def draft(self):
+    @rule(names=EDITS)
+    def edit_and_draft(self, names):
+        self.edit(names)
         self.attempt(out=self.folder.with_name("draft"))
 
-    @rule()
-    def clone(self):
-        shutil.rmtree(self.folder / ".studies-cache", ignore_errors=True)
+    @rule(names=EDITS)
+    def edit_and_publish(self, names):
+        self.edit(names)
+        self.publish()
 
-    @rule()
+    @rule(names=EDITS)
+    def clone_edit_and_publish(self, names):
+        shutil.rmtree(self.folder / ".studies-cache")
+        self.edit_and_publish(names)
+
     def publish(self):
         self.attempt()
         published, fresh = load(self.folder / "evidence/s"), run(self.study().record)
@@ -137,11 +146,13 @@ class Sequences(RuleBasedStateMachine):
 
 
 def test_any_sequence_publishes_the_rows_of_a_fresh_run(monkeypatch):
+    # The checking refits would hide a recipe that misses something.
+    monkeypatch.setattr(spot_checks, "moved", lambda *_: None)
     monkeypatch.setattr(study_page, "render", lambda *_: "")
     monkeypatch.setattr("sys.path", list(sys.path))
     quick = settings(
-        max_examples=10,
-        stateful_step_count=8,
+        max_examples=8,
+        stateful_step_count=12,
         derandomize=True,
         database=None,
         phases=[Phase.generate],
