@@ -14,6 +14,7 @@ PRELUDE = """
 import dataclasses, enum, functools, logging, re, threading
 import numpy as np
 import pandas as pd, pydantic
+import scipy.linalg
 from scipy import stats
 from scipy.stats import norm
 """
@@ -31,7 +32,7 @@ def digester(in_doubt=""):
     def is_own(name, file):
         return not watching.is_installed(file) if file else name not in sys.stdlib_module_names
 
-    return Digester(is_own, str, in_doubt)
+    return Digester(is_own, str, lambda file: in_doubt)
 
 
 def digest(source, monkeypatch, in_doubt=""):
@@ -104,12 +105,13 @@ BEFORE = """
     import helper
     LOG, LOCK = logging.getLogger('fits'), threading.Lock()
     LAW = stats.norm(0, 1)
+    COMPILED = np.random.default_rng, np.random.normal, np.exp, scipy.linalg.lapack.dtrtri
     def fit(x):
         try:
             total = helper.scaled(x) if x is not None and len(x) else norm.rvs()
         except ValueError:
             pass
-        return [each + total for each in x], LOG, LOCK, LAW
+        return [each + total for each in x], LOG, LOCK, LAW, COMPILED
     def rival(x): return 1
 """
 STAYS = {

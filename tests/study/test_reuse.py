@@ -87,6 +87,16 @@ def test_a_setting_of_a_library_refits_everything(project, published):
     assert ("Reused" in output, "what a module does as it loads" in output) == (False, True)
 
 
+def test_a_library_that_cannot_be_seen_into_is_hashed_whole_and_the_study_is_not(project):
+    project.write("library.py", "K = 1\ndef get(name): return globals()[name]")
+    code = "    import library\n" + CODE.replace(
+        "return mean(x)", "return mean(x * library.get('K'))"
+    )
+    project.study(code, **FIELDS).write("scale", "1").run().green()
+    assert "Reused 600 answers of 'first'" in project.edit(STUDY, "x[1:]", "x[3:]").run().output
+    assert "Fitted 600 answers of 'first'" in project.edit("library.py", "1", "1.0").run().output
+
+
 def test_a_removed_method_comes_back_from_the_cache(project, published):
     project.copy_from(published).edit(STUDY, ", 'second': second", "").run().green()
     project.study(CODE, **FIELDS).write("fits", "").run().green()

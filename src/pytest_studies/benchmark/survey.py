@@ -84,7 +84,7 @@ class Survey:
     def __init__(self, benchmark: Benchmark, spec: Spec, executor: Executor | None) -> None:
         self.benchmark, self.spec, problems = benchmark, spec, Problems()
         self.observed = observed.read_all(spec, benchmark.folder, problems)
-        scope = sources.scope(benchmark.folder, benchmark.sources()[0])
+        scope = sources.scope(benchmark.folder, benchmark.path.name, benchmark.sources()[0])
         self.remote = Remote(Unloaded(spec, Supplies(), benchmark.folder, scope), executor)
         found = self.remote.call(_look)
         self._sources = {k: v for k, v in found.parts.items() if isinstance(v, Provenance)}

@@ -72,8 +72,10 @@ class Scope:
     names: Collection[str]
     #: The files that the user lists, because they cannot be observed.
     listed: Sequence[str] = ()
-    #: Whether all the code is in those modules, and none in a script or a notebook.
-    is_whole: bool = True
+    #: The file that declares the design; None if a script or a notebook does.
+    declaration: str | None = None
+    #: When the modules were hashed.
+    taken: float = 0.0
 
 
 class Method(ABC):

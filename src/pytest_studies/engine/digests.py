@@ -15,6 +15,7 @@ import io
 import re
 import sys
 import threading
+import types
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -29,6 +30,7 @@ from pytest_studies.engine.instructions import Step, Steps
 _DOUBT = object()
 _SCALARS = (type(None), bool, int, float, complex, type(...), type(NotImplemented))
 _INERT = (io.IOBase, type(threading.Lock()), type(threading.RLock()))
+_COMPILED_METHODS = (types.WrapperDescriptorType, types.MethodDescriptorType)
 _ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
 _BY_TEXT = frozenset(("globals", "eval", "exec", "__import__", "import_module"))
 #: What a class holds that is its name, or an address, or only repeats the rest of it.
@@ -55,16 +57,19 @@ class Digest:
 class Digester:
     """`is_own(name, file)` tells the project's modules. `scrub` takes its place out of a text.
 
-    `in_doubt` is hashed in place of what cannot be seen.
+    `in_doubt(file)` is hashed in place of what cannot be seen from a definition in that file.
     """
 
     def __init__(
-        self, is_own: Callable[[str, str | None], bool], scrub: Callable[[str], str], in_doubt: str
+        self,
+        is_own: Callable[[str, str | None], bool],
+        scrub: Callable[[str], str],
+        in_doubt: Callable[[str | None], str],
     ) -> None:
-        self._is_own, self._scrub = functools.cache(is_own), scrub
+        self._is_own, self._scrub, self._in_doubt = functools.cache(is_own), scrub, in_doubt
         #: By id. Each entry holds its value, so that the id is not used again.
         self._values: dict[int, tuple[Any, _Piece | None]] = {}
-        self._expanded: dict[int, tuple[Any, _Piece]] = {id(_DOUBT): (_DOUBT, _leaf(in_doubt))}
+        self._expanded: dict[int, tuple[Any, _Piece]] = {id(_DOUBT): (_DOUBT, _leaf("doubt"))}
         self._codes: dict[int, list[CodeType]] = {}
         self._reaches: dict[tuple[int, ...], tuple[bytes, frozenset[int]]] = {}
         self._exported: dict[str, dict[int, str]] = {}
@@ -81,12 +86,16 @@ class Digester:
         """Definitions call each other in circles, so each is numbered, and hashed once."""
         found, hasher = list(first), hashlib.sha256()
         numbers = {id(each): at for at, each in enumerate(found)}
+        doubting: set[str | None] = {None} if id(_DOUBT) in numbers else set()
         for definition in found:
             piece = self._expansion(definition)
+            if any(each is _DOUBT for each in piece.definitions):
+                doubting.add(_file_of(definition))
             for each in piece.definitions:
                 if numbers.setdefault(id(each), len(found)) == len(found):
                     found.append(each)
             hasher.update(piece.digest + str([numbers[id(d)] for d in piece.definitions]).encode())
+        hasher.update(str(sorted({*map(self._in_doubt, doubting)})).encode())
         codes = (code for each in found for code in self._codes.get(id(each), ()))
         return hasher.digest(), frozenset(map(id, codes))
 
@@ -123,7 +132,9 @@ class Digester:
             try:
                 piece = self._value(value)
             except Exception:
-                piece = self._joined("opaque", [kind, _DOUBT])
+                # A compiled function is known by its name.
+                name = getattr(value, "__name__", None) if callable(value) else None
+                piece = self._joined("opaque", [kind, name if type(name) is str else _DOUBT])
             self._values[id(value)] = value, piece
         # A value that holds itself is finished by the time that it is expanded.
         return self._values[id(value)][1] or _Piece(b"circle", (value,))
@@ -133,7 +144,8 @@ class Digester:
             return self._owns(value.__globals__)
         if issubclass(type(value), type):
             module = sys.modules.get(str(value.__module__))
-            return module is None or self._owns(vars(module)) or not _is_importable(value)
+            is_own = module is None or self._owns(vars(module)) or not _is_importable(value)
+            return is_own and not _is_compiled(value)
         return type(value) is ModuleType and self._owns(vars(value))
 
     def _owns(self, namespace: Mapping[str, Any]) -> bool:
@@ -142,6 +154,8 @@ class Digester:
     def _value(self, value: Any) -> _Piece:
         kind = type(value)
         if kind in (list, tuple):
+            if set(map(type, value)) <= {int, float}:
+                return _leaf(repr(value))
             return self._joined(kind.__name__, value)
         if kind in (dict, MappingProxyType):
             return self._joined("dict", [each for pair in value.items() for each in pair])
@@ -149,7 +163,7 @@ class Digester:
             return _combined("set", sorted(map(self._piece, value), key=_order))
         if kind in (bytes, bytearray):
             return _Piece(hashlib.sha256(value).digest())
-        if kind is np.ndarray and not value.dtype.hasobject:
+        if kind in (np.ndarray, np.memmap) and not value.dtype.hasobject:
             content = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
             return _leaf(f"{value.dtype.descr} {value.shape} {hashlib.sha256(content).hexdigest()}")
         if isinstance(value, PurePath):
@@ -273,6 +287,13 @@ def _combined(kind: str, pieces: Iterable[_Piece]) -> _Piece:
     return _Piece(hasher.digest(), tuple(each for _, each in found.values()))
 
 
+def _file_of(definition: Any) -> str | None:
+    if isinstance(definition, FunctionType):
+        return definition.__globals__.get("__file__")
+    module = sys.modules.get(definition.__module__) if isinstance(definition, type) else definition
+    return vars(module).get("__file__") if isinstance(module, ModuleType) else None
+
+
 def _order(piece: _Piece) -> tuple[bytes, list[str]]:
     return piece.digest, [getattr(each, "__qualname__", "") for each in piece.definitions]
 
@@ -281,9 +302,13 @@ def _is_importable(definition: Any) -> bool:
     found: Any = sys.modules.get(str(definition.__module__))
     for name in definition.__qualname__.split("."):
         found = getattr(found, name, None)
-    # Many types of the interpreter are in no module, and cannot be the project's either.
-    is_builtin = isinstance(definition, type) and "<locals>" not in definition.__qualname__
-    return found is definition or (is_builtin and not definition.__flags__ & 1 << 9)
+    return found is definition
+
+
+def _is_compiled(kind: type) -> bool:
+    is_static = not kind.__flags__ & 1 << 9
+    slots = (each for each in vars(kind).values() if isinstance(each, _COMPILED_METHODS))
+    return is_static or any(each.__objclass__ is kind for each in slots)
 
 
 def _closure(function: FunctionType) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import importlib.machinery
 import os
 import sys
 import uuid
@@ -23,7 +25,10 @@ _PACKAGE = __name__.partition(".")[0]
 def require_unchanged(scope: Scope, folder: Path) -> None:
     """A process that starts late must load the modules that the first one did."""
     for name, state in scope.modules.items():
-        if hashing.state(folder / name) != state:
+        path = folder / name
+        # A file's clock is coarser than the system's.
+        is_old = path.exists() and path.stat().st_ctime < scope.taken - 2
+        if not is_old and hashing.state(path) != state:
             raise watching.changed_during_the_run(name)
 
 
@@ -37,9 +42,7 @@ class Observer:
         self._readers: dict[str, set[Hashable]] = defaultdict(set, {EVERYONE: {EVERYONE}})
         self._declared: dict[str, set[str]] = defaultdict(set, {EVERYONE: set(scope.listed)})
         self._has_fitted = False
-        # The hash of every module stands for what cannot be seen. A notebook has none.
-        in_doubt = hashing.digest_of(scope.modules) if scope.is_whole else uuid.uuid4().hex
-        self._digester = Digester(self._is_own, self._scrub, in_doubt)
+        self._digester = Digester(self._is_own, self._scrub, functools.cache(self._in_doubt))
         self._noted: set[tuple[str, int]] = set()
         laws = {task.key: self._digest(EVERYONE, task.ingredients()) for task in design.tasks}
         by_label = {task.label(each): each for task in design.tasks for each in task.methods}
@@ -72,9 +75,25 @@ class Observer:
         if top == _PACKAGE:
             # The long-memory pack's estimators are methods like any other.
             return module.startswith(f"{_PACKAGE}.lrd")
+        # A compiled module counts as a file that was read.
+        if file and file.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES)):
+            return False
         if top in self._scope.names:
             return True
         return not watching.is_installed(file) if file else top not in sys.stdlib_module_names
+
+    def _in_doubt(self, file: str | None) -> str:
+        """The modules' hashes stand for what cannot be seen. A script or a notebook has none.
+
+        The declaration reaches another module only through values, which are hashed themselves.
+        """
+        scope = self._scope
+        is_other = file and (
+            watching.is_installed(file) or self.watch.name_of(file) in scope.modules
+        )
+        if file and is_other and self.watch.name_of(file) != scope.declaration:
+            return hashing.digest_of({**scope.modules, scope.declaration or "": None})
+        return hashing.digest_of(scope.modules) if scope.declaration else uuid.uuid4().hex
 
     def _scrub(self, text: str) -> str:
         """A path is the same in every checkout."""

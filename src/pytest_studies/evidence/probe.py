@@ -126,7 +126,7 @@ class Probe:
         further = telling.replicates(self.remote.design, self.stored, self._open)
         # A draw that depends on the change can be neither lucky every time nor chosen.
         seed = str(sorted({(each.reason, *sorted(each.sources)) for each in changes.values()}))
-        seed += str(self.remote.design.scope)
+        seed += str((scope := self.remote.design.scope) and scope.modules)
         own = {pair for pair, change in changes.items() if change.sources}
         suspects = spans.common(further, (Span(t, 0, 2**62, (name,)) for t, name in changes))
         self.refit(suspects, budget / 4)

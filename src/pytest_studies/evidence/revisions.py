@@ -64,7 +64,12 @@ class Revisions:
         return "removed" if state == hashing.ABSENT else f"sha256 {state[:_PIN]}"
 
     def vouch_for(self, name: str) -> bool:
-        return name in self.rows and self.pin(name).split()[-1] in self.rows[name].judgement
+        """A row may quote the hash of a module's bytes too, as `sha256sum` gives it."""
+        if name not in self.rows:
+            return False
+        path, pins = self.folder / name, [self.pin(name).split()[-1]]
+        pins += [hashing.digest(path)[:_PIN]] if path.is_file() else []
+        return any(pin in self.rows[name].judgement for pin in pins)
 
     def advice(self, names: Iterable[str]) -> str:
         """The rows that would excuse changes to these sources."""

@@ -7,6 +7,7 @@ import functools
 import os
 import re
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,18 +59,17 @@ def observed_root(folder: Path) -> Path:
     return found or (folder.parent if folder.parents[1:] else folder)
 
 
-def scope(
-    folder: Path, found: Walk, listed: Iterable[Path] = (), *, is_whole: bool = True
-) -> Scope:
+def scope(folder: Path, declaration: str | None, found: Walk, listed: Iterable[Path] = ()) -> Scope:
     """Where a design in `folder` is observed."""
-    root = observed_root(folder)
+    root, taken = observed_root(folder), time.time()
     own = (path for path in found.files if path.suffix == ".py" and path.is_relative_to(root))
     return Scope(
         hashing.relative(root, folder),
         {hashing.relative(path, folder): hashing.state(path) for path in own},
         found.names,
         [hashing.relative(path, folder) for path in listed],
-        is_whole,
+        declaration,
+        taken,
     )
 
 

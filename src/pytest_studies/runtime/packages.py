@@ -61,7 +61,7 @@ def version(name: str) -> str:
     """A package's version, with a hash where its code can change and its version stay."""
     if name == PYTHON:
         return platform.python_version()
-    if found := _named(name):
+    if found := _named(name) or _named(_distributions(name)[0]):
         is_local = found.read_text("direct_url.json") and "conda" not in str(
             found.read_text("INSTALLER")
         )

@@ -219,7 +219,9 @@ class Study:
 
     @cached_property
     def scope(self) -> Scope:
-        return sources.scope(self.folder, self.walk, self._listed, is_whole=self.is_collected)
+        return sources.scope(
+            self.folder, self.path.name if self.is_collected else None, self.walk, self._listed
+        )
 
     @property
     def project_modules(self) -> list[Path]:
