@@ -9,6 +9,7 @@ nav:
       - properties.md
       - red-cells.md
       - verdicts.md
+      - reuse.md
       - ci.md
       - cluster.md
       - documents.md

@@ -68,7 +68,7 @@ def long_memory():
     for name, seconds, factor in (("baseline_bootstrap", 5, 10), ("baseline", 2.5, 10)):
         with project() as folder:
             manifest = shutil.copy(MANIFESTS / f"{name}.yaml", folder)
-            ours = cost(*PYTEST, manifest, cwd=folder, repeats=3)
+            ours = cost(*PYTEST, manifest, "--study-fresh", cwd=folder, repeats=3)
             ratio = cost(_peer("lrdbench"), "run", manifest, cwd=folder).cpu / ours.cpu
         yield row(
             f"`{name}.yaml`",
