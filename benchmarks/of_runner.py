@@ -129,7 +129,7 @@ def kill():
             time.sleep(0.5)
             home = folder / ".studies-cache" / "slow"
             entries = (entry for log in Cache(home).logs() for entry in shards.entries(log))
-            kept = sum(stop - start for entry in entries for _, start, stop, _ in entry.held)
+            kept = sum(stop - start for entry in entries for _, start, stop, *_ in entry.held)
             lost.append(0.02 * ((folder / "finished").stat().st_size - kept))
     yield row(
         "Finished work lost to a kill, worst of 5",

@@ -77,11 +77,10 @@ def published(shared):
 
 
 def fitted(project):
-    """In whole hundreds, less the checking refits, which are of two records each."""
-    return [
-        max(0, len((project / name).read_text()) - 1) // 100
-        for name in ("first", "second", "third")
-    ]
+    """In whole hundreds, which leaves out up to 50 checking refits."""
+    counts = [len((project / name).read_text()) for name in ("first", "second", "third")]
+    assert max(each % 100 for each in counts) <= 50
+    return [each // 100 for each in counts]
 
 
 @pytest.mark.parametrize("lacking", ["evidence", ".studies-cache"])
@@ -90,13 +89,15 @@ def fitted(project):
     [
         ({"names": ("third", "second", "first")}, [0, 0, 2]),
         ({"sizes": (10, 20), "replicates": 150}, [4, 4, 0]),
+        ({"lifts": (0.5, 1)}, [1, 1, 0]),
+        ({"lifts": (2, 1), "names": ("first", "second", "third"), "replicates": 200}, [4, 4, 6]),
     ],
 )
 def test_only_what_is_new_is_fitted_and_the_tables_are_those_of_a_fresh_run(
     project, published, lacking, keys, expected
 ):
     shutil.rmtree(declare(project.copy_from(published), **keys) / lacking)
-    assert "Reused 200 answers" in project.run().green().output
+    assert "Reused 400 answers" in project.run().green().output
     assert fitted(project) == expected
     project.run("--study-fresh", "--study-out=fresh").green()
     for name in TABLES:
@@ -124,10 +125,17 @@ def test_a_data_file_that_one_estimator_reads_is_seen(project, published):
     declare(project.copy_from(published)).write("by", "0.5")
     project.fast().red("no longer gives the published rows")
     assert (
-        "Fitted 100 answers of 'second', because by changed"
+        "Fitted 200 answers of 'second', because by changed"
         in declare(project).run().green().output
     )
     assert fitted(project) == [0, 2, 0]
+
+
+def test_an_edited_operator_refits_only_its_own_records(project, published):
+    declare(project.copy_from(published)).edit("parts.py", "x + by", "x + by * (x[0] < 2)")
+    project.fast().red("no longer gives the published rows")
+    assert "because an operator changed" in declare(project).run().green().output
+    assert fitted(project) == [1, 1, 0]
 
 
 def test_timings_are_never_reused(project, published):

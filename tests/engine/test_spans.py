@@ -1,5 +1,7 @@
 """Spans and the ledger, against plain sets of units."""
 
+import itertools
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,12 +16,6 @@ DISJOINT = st.lists(ENDS, max_size=3).map(lambda each: [Span(i, *e) for i, e in 
 
 def units(some):
     return [(span.task, each) for span in some for each in range(span.start, span.stop)]
-
-
-@given(DISJOINT, ANY)
-def test_without_is_a_difference(some, done):
-    gone = set(units(done))
-    assert units(spans.without(some, done)) == [each for each in units(some) if each not in gone]
 
 
 @given(DISJOINT, ENDS)
@@ -60,16 +56,20 @@ def test_each_unit_is_done_once_through_crashes_and_dead_workers(total, barrier,
     assert sorted(done) == list(range(total))
 
 
-METHODS = st.lists(st.sampled_from("abc"), unique=True).map(tuple)
+METHODS = st.lists(st.sampled_from("abc"), unique=True)
+VARIANTS = st.sampled_from([(0,), (0, 1), (1, 2)])
 
 
 def answers(some):
-    return [(*unit, name) for span in some for unit in units([span]) for name in span.methods]
+    return sorted(at for s in some for at in itertools.product(units([s]), s.methods, s.variants))
 
 
 @given(st.data(), DISJOINT, ANY)
 def test_lacking_and_common_split_the_answers(data, some, done):
-    some, done = ([s._replace(methods=data.draw(METHODS)) for s in own] for own in (some, done))
+    some, done = (
+        [span.of(data.draw(METHODS)).under(data.draw(VARIANTS)) for span in own]
+        for own in (some, done)
+    )
     held = set(answers(done))
     assert answers(spans.lacking(some, done)) == [at for at in answers(some) if at not in held]
     assert answers(spans.common(some, done)) == [at for at in answers(some) if at in held]

@@ -104,7 +104,7 @@ def _probe(
 def _moved_records(stored: Stored, shard: Shard) -> str | None:
     """A record that is not as it was, though no estimate shows it."""
     fits, starts = stored.fits, stored.spec.starts
-    parents = (starts[g] + at for g, start, stop, _ in shard.spans for at in range(start, stop))
+    parents = (starts[g] + at for g, start, stop, *_ in shard.spans for at in range(start, stop))
     for parent, now in zip(parents, shard.notes["truths"], strict=True):
         then = fits.truths[parent]
         if then.keys() != now.keys() or not all(math.isclose(then[k], now[k]) for k in now):

@@ -39,8 +39,9 @@ class Chunks:
         assert self.spec.confirmation
         size = self.spec.confirmation.chunk_size
         labels = tuple(m.label for m in self.spec.methods)
+        conditions = tuple(range(len(self.spec.conditions)))
         every = (
-            Span(g, first, min(first + size, cell.replicates), labels)
+            Span(g, first, min(first + size, cell.replicates), labels, conditions)
             for g, cell in enumerate(self.spec.cells)
             for first in range(0, cell.replicates, size)
         )

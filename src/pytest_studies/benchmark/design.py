@@ -7,20 +7,20 @@ import math
 import platform
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_studies.benchmark import inherited, records, samples
+from pytest_studies.benchmark import functions, inherited, records, samples
 from pytest_studies.benchmark.draws import BATCH_VALUES
 from pytest_studies.benchmark.estimation import Estimation
 from pytest_studies.benchmark.fits import FIELDS, Fits, width
 from pytest_studies.benchmark.records import Record
 from pytest_studies.benchmark.replies import Fitted
 from pytest_studies.benchmark.spec import Spec
-from pytest_studies.engine.design import Design, Lost, Scope
+from pytest_studies.engine.design import Design, Ingredients, Lost, Scope
 from pytest_studies.engine.shards import Held, Shard
 from pytest_studies.engine.spans import Span
 
@@ -56,6 +56,16 @@ class BenchmarkDesign(Design):
         self.folder, self.timeout = folder, supplies.timeout
         self._methods = [Estimation(spec, m, supplies.models.get(m.label)) for m in spec.methods]
         self.tasks = records.tasks_of(spec, self._methods, supplies.observed)
+
+    @cached_property
+    def variants(self) -> list[str]:
+        return inherited.conditions(self.spec)
+
+    def ingredients(self, variant: int) -> Ingredients | None:
+        condition = self.spec.conditions[variant]
+        operators = [each for each in (condition.contamination, condition.correction) if each]
+        is_drawn = self.spec.include_raw or bool(condition.correction)
+        return functions.ingredients(operators, [is_drawn, [each.kind for each in operators]])
 
     def rules(self) -> object:
         spec = self.spec
@@ -97,6 +107,9 @@ class Unloaded(BenchmarkDesign):
         self.tasks = []
         return super().load()
 
+    def ingredients(self, variant: int) -> None:
+        return None
+
     def parcel(self) -> Callable[[], Design]:
         return partial(Unloaded, self.spec, self._supplies)
 
@@ -111,18 +124,23 @@ class BenchmarkSheet:
     def __init__(self, spec: Spec) -> None:
         self._spec, self._truths = spec, list[dict[str, float]]()
         self._fits: dict[Record, list[Fitted]] = {}
+        #: A parent is drawn with all its conditions, though only some may be wanted.
+        self._unasked: set[Record] = set()
 
     def keep(self, family: Sequence[Any]) -> None:
         self._truths.append(family[0].truths if family else {})
         self._fits |= {record: [Fitted()] * len(self._spec.methods) for record in family}
+        self._unasked.update(family)
 
     def add(self, record: Any, step: int, answer: Fitted | Lost) -> None:
         if isinstance(answer, Lost):
             raised = f"exception:{answer.error_type}:{answer.message[:300]}"
             answer = Fitted(reason=raised if answer.kind == "error" else answer.kind)
         self._fits[record][step] = answer
+        self._unasked.discard(record)
 
     def contents(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        self._fits = {k: fits for k, fits in self._fits.items() if k not in self._unasked}
         spec, count = self._spec, len(self._fits)
         lines = [self._line(*each) for each in self._fits.items()]
         arrays = {

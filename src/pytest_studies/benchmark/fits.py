@@ -34,7 +34,7 @@ class Fits:
         shape = spec.starts[-1], len(spec.conditions)
         self.numbers = np.full((*shape, len(spec.methods), width(spec)), np.nan)
         self.lengths, self.digests = np.zeros(shape, int), np.zeros(shape, "S64")
-        self._has = np.zeros((shape[0], len(spec.methods)), bool)
+        self._has = np.zeros((*shape, len(spec.methods)), bool)
         self.truths: list[dict[str, float]] = [{}] * shape[0]
         #: A fit's failure reason, warnings and diagnostics, if it has any.
         self.remarks: dict[tuple[int, int, int], tuple[str, list[str], dict[str, Any]]] = {}
@@ -53,14 +53,15 @@ class Fits:
         starts, labels = self.spec.starts, [each.label for each in self.spec.methods]
         table, truths = shard.arrays["fits"], iter(shard.notes["truths"])
         parents, conditions = table[:, :2].astype(int).T
-        had = self._has[parents]
-        for g, start, stop, names in shard.spans:
-            self._has[starts[g] + start : starts[g] + stop] |= [each in names for each in labels]
+        had = self._has[parents, conditions]
+        for g, start, stop, names, variants in shard.spans:
+            own = np.ix_(range(starts[g] + start, starts[g] + stop), variants)
+            self._has[own] |= [each in names for each in labels]
             for parent in range(starts[g] + start, starts[g] + stop):
                 # Equal truths share one dict.
-                own, before = next(truths), self.truths[parent - 1]
-                self.truths[parent] = before if before == own else own
-        is_new = self._has[parents] & ~had
+                now, before = next(truths), self.truths[parent - 1]
+                self.truths[parent] = before if before == now else now
+        is_new = self._has[parents, conditions] & ~had
         rows, methods = np.nonzero(is_new)
         numbers = table[:, 2:].reshape(len(table), *self.numbers.shape[2:])
         self.numbers[parents[rows], conditions[rows], methods] = numbers[is_new]

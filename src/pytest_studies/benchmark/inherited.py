@@ -14,11 +14,17 @@ from pytest_studies.benchmark.spec import Spec
 from pytest_studies.engine.shards import Held, Shard
 
 
+def conditions(spec: Spec) -> list[str]:
+    """What each is stored under."""
+    return ["/".join(key or "none" for key in each.key) for each in spec.conditions]
+
+
 def layout(spec: Spec, cells: Iterable[int]) -> dict[str, Any]:
     """What the positions in a shard of these cells stand for."""
     return {
         "starts": {key_of(spec.cells[g]): spec.starts[g] for g in sorted(cells)},
         "labels": [each.label for each in spec.methods],
+        "conditions": conditions(spec),
         "levels": list(spec.levels),
     }
 
@@ -26,17 +32,19 @@ def layout(spec: Spec, cells: Iterable[int]) -> dict[str, Any]:
 def adopted(spec: Spec, shard: Shard, held: Sequence[Held]) -> Shard:
     notes, table = shard.notes, shard.arrays["fits"]
     then, labels = notes["layout"], [each.label for each in spec.methods]
-    drawn = [(key, replicate) for key, start, stop, _ in held for replicate in range(start, stop)]
+    drawn = [(key, replicate) for key, start, stop, *_ in held for replicate in range(start, stop)]
     truths = dict(zip(drawn, notes["truths"], strict=True))
-    wanted = {
-        (key_of(spec.cells[g]), replicate): spec.starts[g] + replicate
-        for g, start, stop, _ in shard.spans
+    wanted = [
+        ((key_of(spec.cells[g]), replicate), spec.starts[g] + replicate)
+        for g, start, stop, *_ in shard.spans
         for replicate in range(start, stop)
-    }
-    starts = then["starts"]
-    parent_of = {starts[key] + at: parent for (key, at), parent in wanted.items() if key in starts}
+    ]
+    starts, known = then["starts"], {key: v for v, key in enumerate(conditions(spec))}
+    parent_of = {starts[key] + at: parent for (key, at), parent in wanted if key in starts}
     parents = np.array([parent_of.get(int(each), -1) for each in table[:, 0]], int)
-    kept = np.flatnonzero(parents >= 0)
+    variants = np.array([known.get(key, -1) for key in then["conditions"]])[table[:, 1].astype(int)]
+    is_held = np.isin(variants, [v for span in shard.spans for v in span.variants])
+    kept = np.flatnonzero((parents >= 0) & is_held)
     row_of = {int(old): new for new, old in enumerate(kept)}
     method_of = {e: labels.index(each) for e, each in enumerate(then["labels"]) if each in labels}
 
@@ -51,7 +59,7 @@ def adopted(spec: Spec, shard: Shard, held: Sequence[Held]) -> Shard:
     for before, now in method_of.items():
         numbers[:, now, ours] = old[:, before, theirs]
     flat = numbers.reshape(len(kept), len(labels) * width(spec))
-    arrays = {"fits": np.column_stack([parents[kept], table[kept, 1], flat])}
+    arrays = {"fits": np.column_stack([parents[kept], variants[kept], flat])}
     if "values" in shard.arrays:
         values = (own.ravel() for row, (_, own) in enumerate(values_of(shard)) if row in row_of)
         arrays["values"] = np.concatenate([np.empty(0), *values])
@@ -61,7 +69,7 @@ def adopted(spec: Spec, shard: Shard, held: Sequence[Held]) -> Shard:
         if row in row_of and e in method_of
     ]
     own = {
-        "truths": [truths[at] for at in wanted],
+        "truths": [truths[at] for at, _ in wanted],
         "records": [notes["records"][at] for at in kept],
     }
     return dataclasses.replace(shard, arrays=arrays, notes=notes | own | {"remarks": remarks})

@@ -16,6 +16,7 @@ from pytest_studies.benchmark.functions import PartFunction
 from pytest_studies.benchmark.spec import Operator, Origin, Part, Spec
 from pytest_studies.engine import fitting
 from pytest_studies.engine.design import Ingredients, Method, Sample, Task
+from pytest_studies.engine.spans import Span
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime import seeds
 
@@ -132,19 +133,34 @@ class OriginTask(Task):
     def key(self) -> str:
         return key_of(self.spec.cells[self.number])
 
+    @property
+    def variants(self) -> int:
+        return len(self.spec.conditions)
+
+    def places_in(self, span: Span) -> list[str]:
+        return [self.spec.place(self.number, v) for v in span.variants]
+
+    def samples_in(self, span: Span) -> int:
+        spec, cell = self.spec, self.spec.cells[self.number]
+        return sum(
+            span.between(0, spec.records(cell, spec.conditions[v])).size for v in span.variants
+        )
+
     def ingredients(self) -> Ingredients:
         spec, cell = self.spec, self.spec.cells[self.number]
-        parts = [*[cell] * (not cell.series), *spec.contaminations, *spec.corrections]
         # A limit that reaches every replicate goes on doing so as more are added.
         limits = [
             n if n < cell.replicates else None
             for n in (cell.stress_replicates, cell.interval_replicates)
         ]
-        kinds = [each.kind for each in spec.corrections], len(spec.contaminations), spec.include_raw
         about = cell.truths, cell.representation, self.observed
-        return functions.ingredients(
-            parts, [spec.seed, spec.seed_labels(cell, 0), limits, kinds, about]
-        )
+        streams = spec.seed, spec.seed_labels(cell, 0)
+        return functions.ingredients([] if cell.series else [cell], [streams, limits, about])
+
+    def data(self, replicate: int) -> Any:
+        """The parent alone, whatever the conditions."""
+        cell = self.spec.cells[self.number]
+        return self.observed if cell.series else generated(self.spec, cell, replicate)[0]
 
     def draw(self, replicate: int) -> list[Record]:
         """A parent's records, one for each condition that it is in."""

@@ -145,7 +145,17 @@ class Task(ABC):
 
     def span(self, start: int, stop: int, without: Collection[str] = ()) -> Span:
         methods = tuple(each.name for each in self.methods if each.name not in without)
-        return Span(self.number, start, stop, methods)
+        return Span(self.number, start, stop, methods, tuple(range(self.variants)))
+
+    @property
+    def variants(self) -> int:
+        return 1
+
+    def places_in(self, span: Span) -> Sequence[str]:
+        return self.places
+
+    def samples_in(self, span: Span) -> int:
+        return span.size
 
     def describe(self, replicate: int, method: str | None = None) -> str:
         """Name a replicate, and the method at work on it."""
@@ -186,6 +196,15 @@ class Design(ABC):
     drawn: dict[str, Fingerprint]
     #: In a fit process, if there is a scope. It is an `Observer`.
     observer: Any = None
+
+    @property
+    def variants(self) -> Sequence[str]:
+        """What each variant of a replicate is stored under."""
+        return [""]
+
+    def ingredients(self, variant: int) -> Ingredients | None:
+        """Of what makes a variant from a law's draw, if anything does."""
+        return None
 
     def rules(self) -> object:
         """Whatever else decides an answer, or that a fit gave none."""
@@ -251,6 +270,6 @@ class Design(ABC):
 def by_place(tasks: Sequence[Task], spans: Iterable[Span]) -> dict[str, list[Span]]:
     found = defaultdict(list)
     for span in spans:
-        for place in tasks[span.task].places:
+        for place in tasks[span.task].places_in(span):
             found[place].append(span)
     return found

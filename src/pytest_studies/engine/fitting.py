@@ -120,11 +120,11 @@ class _Fitting:
 
     def _groups(self) -> Iterator[tuple[list[Sample], tuple[str, ...]]]:
         """Samples that are fitted together, and the names of their methods."""
-        for names, alike in itertools.groupby(self._request.spans, lambda span: span.methods):
+        for (names, variants), alike in itertools.groupby(self._request.spans, lambda s: s[3:]):
             group, held = list[Sample](), self._values
             for task, replicate in self._design.replicates(alike):
-                group += self._draw(task, replicate)
-                if self._values - held >= self._design.batch:
+                group += [each for each in self._draw(task, replicate) if each.variant in variants]
+                if group and self._values - held >= self._design.batch:
                     yield group, names
                     group, held = [], self._values
             if group:

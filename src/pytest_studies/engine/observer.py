@@ -50,6 +50,8 @@ class Observer:
         for label, method in by_label.items():
             methods[label] = self._digest(label, method.ingredients())
             self._readers[label].add(method)
+        made = {key: design.ingredients(at) for at, key in enumerate(design.variants)}
+        variants = {key: self._digest(EVERYONE, each) for key, each in made.items() if each}
         setup = self._digest(EVERYONE, Ingredients([design.rules(), self._effects()]))
         self._expected = set().union(*self._readers.values())
         with watch.paused():
@@ -58,7 +60,7 @@ class Observer:
                 for reader, own in self._declared.items()
                 if own
             }
-        self.recipe = Recipe(setup, laws, methods, files=files, modules=scope.modules)
+        self.recipe = Recipe(setup, laws, methods, variants, files=files, modules=scope.modules)
 
     def _digest(self, reader: str, ingredients: Ingredients) -> str:
         digest = self._digester.of(ingredients.values)

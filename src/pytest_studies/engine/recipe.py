@@ -25,6 +25,8 @@ class Recipe:
     #: The hash of each law and method, with all the code and the values that it can reach.
     laws: Mapping[str, str] = field(default_factory=dict)
     methods: Mapping[str, str] = field(default_factory=dict)
+    #: The hash of whatever makes each variant of a replicate, such as a contamination.
+    variants: Mapping[str, str] = field(default_factory=dict)
     samples: Mapping[str, Fingerprint] = field(default_factory=dict)
     #: For each method, and for `watching.EVERYONE`: the hash of each file that it read.
     files: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
@@ -87,7 +89,7 @@ class Recipe:
         def mixed(ours: Mapping[str, str], theirs: Mapping[str, str]) -> dict[str, str]:
             return {k: v if ours.get(k, v) == v else MIXED for k, v in {**ours, **theirs}.items()}
 
-        flat = ("laws", "methods", "modules", "packages", "r_packages")
+        flat = ("laws", "methods", "variants", "modules", "packages", "r_packages")
         return Recipe(
             setup=self.setup if self.setup == other.setup else MIXED,
             samples=self.samples,

@@ -148,4 +148,4 @@ class Remote:
     def fit_all(self, wanted: list[spans.Span]) -> Iterator[Shard]:
         while wanted:
             yield (shard := self.fit(Request(wanted)))
-            wanted = spans.without(wanted, shard.spans)
+            wanted = spans.after(wanted, spans.units(shard.spans))

@@ -11,7 +11,7 @@ from pytest_studies.engine import shards, spans, spot_checks
 from pytest_studies.engine.design import Design
 from pytest_studies.engine.recipe import Recipe
 from pytest_studies.engine.spans import Span
-from pytest_studies.engine.store import AnswerStore, Holdings, spans_of
+from pytest_studies.engine.store import AnswerStore, Holdings
 from pytest_studies.engine.today import NEW, Today
 from pytest_studies.errors import listed
 
@@ -51,7 +51,7 @@ def plan(today: Today, store: AnswerStore, wanted: list[Span], refusal: str | No
         return Plan(Holdings(), wanted, notes)
     cache.prune(entry.log for entry, _ in holdings.cached)
     todo = spans.lacking(wanted, held)
-    notes = [*_reused(held, holdings.inherited), *search.explained(todo)]
+    notes = [*_reused(today.design, held, holdings.inherited), *search.explained(todo)]
     # A first run has nothing to explain.
     notes *= bool(evidence or search.reasons)
     return Plan(holdings, list(map(today.design.fed, todo)), notes)
@@ -65,14 +65,20 @@ class _Search:
         self._otherwise = NEW.reason
 
     def _valid(self, recipe: Recipe, held: Iterable[Span]) -> list[Span]:
-        change, valid = self._today.against(recipe), []
+        change, valid = self._today.against(recipe, in_any_variant=False), []
+        moved = self._today.moved_variants(recipe)
         for span in held:
             task, names = self._tasks[span.task], []
             for method in self._today.design.methods_in(span):
                 found = change(task, method)
-                self.reasons[span.task, method.name] = (found or NEW).reason
+                self.reasons[span.task, method.name] = (
+                    found or next(iter(moved.values()), NEW)
+                ).reason
                 names += [method.name] * (not found)
-            valid += spans.clipped([span.of(names)] * bool(names), 0, task.replicates)
+            own = span.of(names).under(each for each in span.variants if each not in moved)
+            valid += spans.clipped(
+                [own] if own.methods and own.variants else [], 0, task.replicates
+            )
         return valid
 
     def holdings(self, store: AnswerStore) -> Holdings:
@@ -84,9 +90,8 @@ class _Search:
             if store.cache.doubts(evidence):
                 self.reasons = dict.fromkeys(self.reasons, "the last run began afresh")
                 published = []
-        numbers = {task.key: task.number for task in self._tasks}
         for entry in (each for log in store.cache.logs() for each in shards.entries(log)):
-            if (valid := self._valid(entry.recipe, spans_of(entry, numbers))) and entry.shard([]):
+            if (valid := self._valid(entry.recipe, store.spans_of(entry))) and entry.shard([]):
                 cached.append((entry, valid))
         left = spans.lacking(self._wanted, Holdings(cached).spans)
         return Holdings(cached, spans.common(left, published))
@@ -95,11 +100,14 @@ class _Search:
         by_reason = defaultdict[str, Counter[str]](Counter)
         for span in todo:
             for name in span.methods:
-                by_reason[self.reasons.get((span.task, name), self._otherwise)][name] += span.size
+                by_reason[self.reasons.get((span.task, name), self._otherwise)][name] += (
+                    self._tasks[span.task].samples_in(span)
+                )
         ranked = sorted(by_reason.items(), key=lambda each: -each[1].total())
         return [
             f"Fitted {_answers(counts.total())} of {listed(counts)}, because {reason}."
             for reason, counts in ranked[:_MOST_REASONS]
+            if counts.total()
         ]
 
 
@@ -107,8 +115,11 @@ def _answers(count: int) -> str:
     return f"{count:,} answer{'s' * (count != 1)}"
 
 
-def _reused(held: Sequence[Span], inherited: Sequence[Span]) -> list[str]:
-    total, published = (sum(s.size * len(s.methods) for s in each) for each in (held, inherited))
+def _reused(design: Design, held: Sequence[Span], inherited: Sequence[Span]) -> list[str]:
+    total, published = (
+        sum(design.tasks[span.task].samples_in(span) * len(span.methods) for span in each)
+        for each in (held, inherited)
+    )
     names = dict.fromkeys(name for span in held for name in span.methods)
     parts = {"the cache": total - published, "the published evidence": published}
     used = {place: count for place, count in parts.items() if count}

@@ -162,7 +162,10 @@ class Runner(Generic[T_co]):
         else:
             turns = spans.in_rounds(plan.todo)
             total, head = spans.units(turns), spans.units(spans.clipped(turns, 0, HEAD))
-            reused, barrier = spans.units(job.spans) - total, head if job.after_head else total
+            reused, barrier = (
+                max(spans.units(job.spans) - total, 0),
+                head if job.after_head else total,
+            )
             opened = Ledger(total, reused, barrier, SHARD_SECONDS)
         self.board.write("reuse", plan.notes)
         self.board.write("ledger", opened)

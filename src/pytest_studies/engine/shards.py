@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 #: The lengths of the index, the notes and the whole body; the checksums of the index and the body.
 _HEAD = struct.Struct("<QQQII")
-#: A span as any design can read it: its task's key, its ends, and its methods.
-Held = tuple[str, int, int, list[str]]
+#: A span as any design can read it: its task's key, its ends, its methods and its variants.
+Held = tuple[str, int, int, list[str], list[str]]
 
 
 @dataclass(frozen=True)

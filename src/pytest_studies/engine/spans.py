@@ -21,13 +21,19 @@ class Span(NamedTuple):
     start: int
     stop: int
     methods: tuple[str, ...] = ()
+    #: The positions of the variants of each replicate that it covers.
+    variants: tuple[int, ...] = (0,)
 
     def between(self, start: int, stop: int) -> Span:
         """The part of it in that range, which may be empty."""
-        return Span(self.task, max(self.start, start), min(self.stop, stop), self.methods)
+        ends = max(self.start, start), min(self.stop, stop)
+        return Span(self.task, *ends, self.methods, self.variants)
 
     def of(self, methods: Iterable[str]) -> Span:
-        return Span(self.task, self.start, self.stop, tuple(methods))
+        return Span(self.task, self.start, self.stop, tuple(methods), self.variants)
+
+    def under(self, variants: Iterable[int]) -> Span:
+        return Span(self.task, self.start, self.stop, self.methods, tuple(variants))
 
     def with_first(self, method: str) -> Span:
         return self if method in self.methods else self.of([method, *self.methods])
@@ -53,20 +59,23 @@ def by_task(spans: Iterable[Span]) -> dict[int, list[Span]]:
     return found
 
 
-def without(spans: Iterable[Span], done: Iterable[Span]) -> list[Span]:
-    """The parts of the spans that none of `done` covers."""
-    others, left = by_task(sorted(done)), []
-    for span in spans:
-        start = span.start
-        for other in others[span.task]:
-            left.append(span.between(start, other.start))
-            start = max(start, other.stop)
-        left.append(span.between(start, span.stop))
-    return [span for span in left if span.size]
-
-
 def lacking(spans: Sequence[Span], done: Iterable[Span]) -> list[Span]:
-    """As `without`, but method by method. A part names the methods that it still lacks."""
+    """The parts of the spans that `done` does not cover, each for the methods that lack it.
+
+    A replicate is in several parts if its variants lack different methods.
+    """
+    done = list(done)
+    if len({each.variants for each in (*spans, *done)}) < 2:
+        return _lacking(spans, done)
+    parts = defaultdict(list)
+    for variant in sorted({each for span in spans for each in span.variants}):
+        own, others = ([s for s in some if variant in s.variants] for some in (spans, done))
+        for part in _lacking(own, others):
+            parts[part.under(())].append(variant)
+    return [part.under(variants) for part, variants in parts.items()]
+
+
+def _lacking(spans: Sequence[Span], done: Iterable[Span]) -> list[Span]:
     others, left = by_task(done), list[Span]()
     for span in spans:
         # At each edge, how many of `done` begin to cover a method, less those that end.
@@ -81,12 +90,12 @@ def lacking(spans: Sequence[Span], done: Iterable[Span]) -> list[Span]:
             if methods := tuple(name for name in span.methods if not covered[name]):
                 if len(left) > first and (left[-1].stop, left[-1].methods) == (start, methods):
                     start = left.pop().start
-                left.append(Span(span.task, start, stop, methods))
+                left.append(span.between(start, stop).of(methods))
     return left
 
 
 def common(spans: Sequence[Span], others: Iterable[Span]) -> list[Span]:
-    """The parts of the spans that the others cover, method by method."""
+    """The parts of the spans that the others cover."""
     return lacking(spans, lacking(spans, others))
 
 
@@ -101,6 +110,11 @@ def in_rounds(spans: Sequence[Span]) -> list[Span]:
     while edges[-1] < max((span.stop for span in spans), default=0):
         edges.append(4 * edges[-1])
     return [part for ends in itertools.pairwise(edges) for part in clipped(spans, *ends)]
+
+
+def after(spans: Sequence[Span], count: int) -> list[Span]:
+    """What follows their first units."""
+    return sliced(spans, count, units(spans))
 
 
 def sliced(spans: Iterable[Span], start: int, stop: int) -> list[Span]:

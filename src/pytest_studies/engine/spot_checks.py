@@ -27,10 +27,19 @@ _CLOSELY = 3
 _SECONDS = 5.0
 
 
-def _with_lead(remote: Remote, span: Span) -> Span:
-    """Another method may be fed by the first, or take its scale."""
-    is_needed = any(each.follows or each.takes_scale for each in remote.design.methods_in(span))
-    return span.with_first(remote.design.tasks[span.task].methods[0].name) if is_needed else span
+def _singled(design: Design, picks: Sequence[Span]) -> list[Span]:
+    """Each replicate under one of its variants, in turn, so that it is one fit of each method.
+
+    The first method joins any that it feeds, or that takes its scale.
+    """
+    singled = []
+    for turn, span in enumerate(picks):
+        task, own = design.tasks[span.task], design.methods_in(span)
+        drawn = [each for at in span.variants if task.samples_in(each := span.under([at]))]
+        if drawn:
+            is_led, one = any(m.follows or m.takes_scale for m in own), drawn[turn % len(drawn)]
+            singled.append(one.with_first(task.methods[0].name) if is_led else one)
+    return singled
 
 
 def _picks(remote: Remote, held: Sequence[Span]) -> tuple[list[Span], int]:
@@ -54,7 +63,7 @@ def _refit(remote: Remote, picks: list[Span], least: int, seconds: float) -> lis
     is_slow = sum(shard.seconds for shard in done[1:]) > seconds
     while rest and not is_slow and time.monotonic() < deadline:
         done.append(remote.fit(Request(rest)))
-        rest = spans.without(rest, done[-1].spans)
+        rest = spans.after(rest, spans.units(done[-1].spans))
     return done
 
 
@@ -73,7 +82,9 @@ def moved(remote: Remote, store: Store, held: Sequence[Span]) -> str | None:
     some = spans.common(held, (each._replace(start=0, stop=2**62) for each in picks[:_CLOSELY]))
     more = telling.replicates(remote.design, remote.design.answers(store.read(), some), some)
     picks = list(dict.fromkeys([*picks[:sets], *more, *picks[sets:]]))[:_MOST_REFITS]
-    picks = [_with_lead(remote, each) for each in picks]
+    picks = _singled(remote.design, picks)
+    if not picks:
+        return None
     try:
         fresh = _refit(remote, picks, max(sets, _LEAST_REFITS), _SECONDS)
     except Crashed as crash:
@@ -94,9 +105,9 @@ def require_repeatable(remote: Remote, unproven: Sequence[Span]) -> None:
         at = span.start + sum(each.task == span.task for each in picks)
         due = [each for each in design.methods_in(span) if counts[each] < _REPEATED]
         if due and at < span.stop:
-            picks.append(_with_lead(remote, span.between(at, at + 1).of(m.name for m in due)))
+            picks.append(span.between(at, at + 1).of(each.name for each in due))
             counts.update(due)
-    if not picks:
+    if not (picks := _singled(design, picks)):
         return
     try:
         first = _refit(remote, picks, len(by_methods), _SECONDS / 5)

@@ -6,10 +6,11 @@ It holds what this run has fitted, what earlier runs left in the cache, and the 
 from __future__ import annotations
 
 import dataclasses
+import functools
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -109,13 +110,36 @@ class AnswerStore:
         self._writer = uuid.uuid4().hex
 
     def append(self, shard: Shard) -> None:
-        tasks = self.design.tasks
+        tasks, keys = self.design.tasks, self.design.variants
         self.cache.folder.mkdir(parents=True, exist_ok=True)
         shards.append(
             self.cache.folder / f"{self.run_id}.{self._writer}-{threading.get_ident()}.shards",
             shard,
-            [(tasks[task].key, start, stop, [*names]) for task, start, stop, names in shard.spans],
+            [
+                (tasks[task].key, start, stop, [*names], [keys[at] for at in variants])
+                for task, start, stop, names, variants in shard.spans
+            ],
         )
+
+    def spans_of(self, entry: Entry) -> list[Span]:
+        """What an entry holds of today's design."""
+        tasks, known = self._positions
+        return [
+            Span(
+                tasks[key],
+                start,
+                stop,
+                (*names,),
+                (*sorted(known[v] for v in variants if v in known),),
+            )
+            for key, start, stop, names, variants in entry.held
+            if key in tasks
+        ]
+
+    @functools.cached_property
+    def _positions(self) -> tuple[dict[str, int], dict[str, int]]:
+        variants = {key: at for at, key in enumerate(self.design.variants)}
+        return {task.key: task.number for task in self.design.tasks}, variants
 
     def _fitted(self) -> Iterator[Entry]:
         return (entry for log in self.cache.logs(self.run_id) for entry in shards.entries(log))
@@ -125,9 +149,8 @@ class AnswerStore:
             yield from self.evidence.shards(self.holdings.inherited)
         for entry, spans in self.holdings.cached:
             yield self.design.adopted(_whole(entry.shard(spans)), entry.held)
-        numbers = {task.key: task.number for task in self.design.tasks}
         for entry in self._fitted():
-            yield _whole(entry.shard(spans_of(entry, numbers)))
+            yield _whole(entry.shard(self.spans_of(entry)))
 
     def recipes(self) -> Iterator[Recipe]:
         if self.evidence and self.holdings.inherited and not self.evidence.is_vouched_for:
@@ -141,12 +164,6 @@ def _whole(shard: Shard | None) -> Shard:
     if shard is None:
         raise StudyError("the cache was damaged during the run: run it again")
     return shard
-
-
-def spans_of(entry: Entry, numbers: Mapping[str, int]) -> list[Span]:
-    """What an entry holds of the tasks that have these positions today."""
-    held = (each for each in entry.held if each[0] in numbers)
-    return [Span(numbers[key], start, stop, tuple(names)) for key, start, stop, names in held]
 
 
 def recipe_of(design: Design, recipe: Recipe, spans: Iterable[Span]) -> Recipe:

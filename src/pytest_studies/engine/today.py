@@ -84,7 +84,18 @@ class Today:
         now = self.recipe.modules
         return frozenset(n for n in {**then.modules, **now} if then.modules.get(n) != now.get(n))
 
-    def against(self, then: Recipe) -> Callable[[Task, Method], Change | None]:
+    def moved_variants(self, then: Recipe) -> dict[int, Change]:
+        """By position."""
+        changed = Change("an operator changed", self._moved_modules(then))
+        return {
+            at: changed if key in then.variants else NEW
+            for at, key in enumerate(self.design.variants)
+            if then.variants.get(key) != self.recipe.variants.get(key)
+        }
+
+    def against(
+        self, then: Recipe, *, in_any_variant: bool = True
+    ) -> Callable[[Task, Method], Change | None]:
         """A function that tells what has changed for a task and one of its methods, if anything."""
         now, modules = self.recipe, self._moved_modules(then)
 
@@ -99,6 +110,7 @@ class Today:
                 self._moved_files(then, EVERYONE),
                 Change(setup, modules) if then.setup != now.setup else None,
                 self.moved_version(then.packages, in_r=False),
+                *self.moved_variants(then).values() if in_any_variant else (),
             )
 
         @functools.cache

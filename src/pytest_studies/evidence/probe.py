@@ -80,7 +80,8 @@ class Probe:
                 unit = rng.randrange(ends[-1] * part // parts, ends[-1] * (part + 1) // parts)
                 at = bisect.bisect(ends, unit) - 1
                 names[own[at].task, own[at].start + unit - ends[at]].append(name)
-        picks = [Span(task, at, at + 1, tuple(own)) for (task, at), own in names.items()]
+        tasks = self.remote.design.tasks
+        picks = [tasks[task].span(at, at + 1).of(own) for (task, at), own in names.items()]
         return random.Random(seed).sample(picks, len(picks))
 
     def refit(self, picks: Sequence[Span], until: float = math.inf) -> list[Span]:
@@ -92,7 +93,7 @@ class Probe:
                 began, is_first = time.monotonic(), not (self.done or shards)
                 limit = 0 if is_first else min(until - self.seconds, 2)
                 shards.append(self.remote.fit(Request(todo, limit, singly=self._singly)))
-                todo = spans.sliced(todo, spans.units(shards[-1].spans), spans.units(todo))
+                todo = spans.after(todo, spans.units(shards[-1].spans))
                 # The first fit pays for imports, which say nothing of how slow the method is.
                 self.seconds += 0 if is_first else shards[-1].seconds
                 if time.monotonic() - began > 1 or not todo:
@@ -128,7 +129,8 @@ class Probe:
         seed = str(sorted({(each.reason, *sorted(each.sources)) for each in changes.values()}))
         seed += str((scope := self.remote.design.scope) and scope.modules)
         own = {pair for pair, change in changes.items() if change.sources}
-        suspects = spans.common(further, (Span(t, 0, 2**62, (name,)) for t, name in changes))
+        whole = self.remote.design.spans()
+        suspects = spans.common(further, (whole[task].of([name]) for task, name in changes))
         self.refit(suspects, budget / 4)
         left = self.refit(self.drawn(own, seed), budget)
         left += self.refit(self.drawn(changes.keys() - own, seed), budget)

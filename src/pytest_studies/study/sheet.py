@@ -245,7 +245,7 @@ def _gather(
     wanted, held = np.zeros((2, counts.sum(), max(map(len, steps))), bool)
 
     def mark(table: np.ndarray, marked: Iterable[Span], state: bool) -> None:
-        for task, start, stop, names in marked:
+        for task, start, stop, names, _ in marked:
             units = slice(starts[task] + start, starts[task] + min(stop, counts[task]))
             table[units, [steps[task][name] for name in names]] = state
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -17,7 +16,7 @@ from pytest_studies.benchmark.lrdbench.stored import Stored
 from pytest_studies.benchmark.records import key_of
 from pytest_studies.benchmark.spec import Spec
 from pytest_studies.engine.shards import Shard
-from pytest_studies.engine.spans import Span
+from pytest_studies.engine.spans import Span, by_task
 from pytest_studies.engine.store import Inheritance
 from pytest_studies.evidence import made_by
 
@@ -39,7 +38,7 @@ def _shards(stored: Stored, spec: Spec, wanted: list[Span]) -> Iterator[Shard]:
     remarks, messages = defaultdict[Any, list[Any]](list), stored.manifest["messages"]
     for (p, v, e), remark in fits.remarks.items():
         remarks[p, v].append([e, *remark])
-    for task, spans in itertools.groupby(wanted, lambda span: span.task):
+    for task, spans in by_task(wanted).items():
         g = position[key := key_of(spec.cells[task])]
         first, end = then.starts[g : g + 2]
         places = np.argwhere(fits.present[first:end]) + np.array([first, 0])
@@ -60,7 +59,5 @@ def _shards(stored: Stored, spec: Spec, wanted: list[Span]) -> Iterator[Shard]:
             "remarks": [[row, *own] for row, at in enumerate(records) for own in remarks[at]],
             "messages": messages,
         }
-        yield inherited.adopted(
-            spec, Shard(list(spans), arrays, notes), [(key, 0, end - first, [])]
-        )
+        yield inherited.adopted(spec, Shard(spans, arrays, notes), [(key, 0, end - first, [], [])])
         messages = []
