@@ -157,3 +157,16 @@ def test_a_file_that_r_sources_by_a_computed_name_is_hashed(project):
     declare(project, estimators=[{"name": "r", "r": "e.R:point", "target_estimand": "centre"}])
     assert project.pytest("-m", "study or fast").green().outcomes("probe") == {"skipped"}
     project.write("R/h.R", "centre <- median").fast().red("'R/h.R' changed after the run")
+
+
+def test_an_estimator_on_records_from_r_is_skipped_until_it_changes(project):
+    project.write("parts.py", PARTS).write(
+        "g.R", "g <- function(n) list(values = rnorm(n), centre = 0)"
+    )
+    generator = {"family": "g", "r": "g.R:g", "params": {"n": 9}, "replicates": 20}
+    declare(project, ["first"], source={"type": "generator_grid", "generators": [generator]})
+    project.run().green()
+    no_r = {"env": project.without("rpy2")}
+    project.edit("parts.py", "x[1:]", "x[2:]")
+    assert project.fast(**no_r).green().outcomes("probe") == {"skipped"}
+    project.edit("parts.py", "x.mean()", "np.median(x)").fast(**no_r).red("cannot refit 'first'")

@@ -180,6 +180,19 @@ def test_a_study_in_r_alone_is_skipped_by_the_probe_and_red_if_its_law_changed(p
     probe(project).red("the probe cannot refit 'subject' here")
 
 
+def test_the_subjects_refits_vouch_for_the_samples_of_a_reference_in_r_but_not_for_a_handoff(
+    project,
+):
+    code = "fit = lambda x: Handoff(mean(x), x)"
+    references = "[RReference('r', 'mean.R'), RReference('fed', 'mean.R', from_subject=True)]"
+    project.study(code, references="[RReference('r', 'mean.R')]").write("mean.R", MEAN_R)
+    project.run().green()
+    project.edit(STUDY, "rng.normal(2.0, 1.0, n)", "2 + rng.standard_normal(n)")
+    assert probe(project, env=project.without("rpy2")).green().outcomes() == {"passed"}
+    project.study(code, references=references).run().green()
+    probe(project.edit(STUDY, "mean(x), x)", "mean(x), x + 1)")).red("cannot refit 'fed' here")
+
+
 @pytest.mark.parametrize(
     "code",
     [

@@ -12,18 +12,22 @@ from pathlib import Path
 
 import numpy as np
 
-from pytest_studies.benchmark import audit, declaration
+from pytest_studies.benchmark import audit, declaration, observed
 from pytest_studies.benchmark.declaration import Benchmark, parts_of
+from pytest_studies.benchmark.design import BenchmarkDesign, Supplies
 from pytest_studies.benchmark.fits import values_of
 from pytest_studies.benchmark.lrdbench import contract, raw_tables
 from pytest_studies.benchmark.lrdbench.stored import Stored
 from pytest_studies.benchmark.survey import Survey
 from pytest_studies.engine import spans
+from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.shards import Shard
+from pytest_studies.engine.table import Answers
 from pytest_studies.engine.today import Today
 from pytest_studies.errors import Skipped, StudyError, listed
 from pytest_studies.evidence import made_by, manifest, probe, stops
 from pytest_studies.evidence.revisions import Revisions
+from pytest_studies.readers.yamlfile import Problems
 from pytest_studies.runtime.process import Executor, FitProcess
 
 
@@ -68,15 +72,13 @@ def replay_probe(
     """Raise if the code no longer gives the stored fits. Returns a note on what has changed."""
     require_current(stored, benchmark)
     spec, recorded = stored.spec, stored.manifest
-    if any(part.r for part in parts_of(spec) if part not in spec.methods):
-        raise Skipped(
-            "the replay probe left out every record, since a generator or an operator is in R"
-        )
     in_r = [each.label for each in spec.methods if each.r]
-    if len(in_r) == len(spec.methods):
-        raise Skipped("the replay probe left out every estimator, since all are in R")
+    draws_in_r = any(part.r for part in parts_of(spec) if part not in spec.methods)
     with probe.in_its_process():
-        own = _probe(stored, benchmark, executor, without=in_r)
+        if draws_in_r:
+            own = probe.Probe(Remote(_unsurveyed(stored, benchmark), executor), Answers(), [])
+        else:
+            own = _probe(stored, benchmark, executor, without=in_r)
         today = Today(own.remote, {}, with_r=False)
     stopped = stops.recorded(benchmark.folder, benchmark.slug, spec.sha256)
     if red := stops.of_this_code(stopped, recorded, today):
@@ -84,8 +86,25 @@ def replay_probe(
     revisions = Revisions(benchmark.folder, benchmark.slug)
     changes = probe.unexcused(today.design, made_by.changes(recorded, today), revisions)
     notes = [probe.check(own, changes, budget, revisions, recorded["reference_sha256"])]
+    if not own.tried:
+        cause = "a generator or an operator is" if draws_in_r else "every estimator is"
+        raise Skipped(f"the replay probe left out every record, since {cause} in R")
     notes += [f"the replay probe left out {listed(in_r)}, in R"] * bool(in_r)
     return "; ".join(filter(None, notes)) or None
+
+
+def _models(stored: Stored) -> dict[str, bytes]:
+    trained = (each for each in stored.spec.methods if each.trained)
+    return {each.label: contract.model_file(stored.folder, each).read_bytes() for each in trained}
+
+
+def _unsurveyed(stored: Stored, benchmark: Benchmark) -> BenchmarkDesign:
+    """A design that can be hashed without R, though it cannot be drawn."""
+    series = observed.read_all(stored.spec, benchmark.folder, Problems())
+    supplies = Supplies(
+        benchmark.execution.fit_timeout, [s.values for s in series], _models(stored)
+    )
+    return BenchmarkDesign(stored.spec, supplies, benchmark.folder, benchmark.scope())
 
 
 def _probe(
@@ -94,11 +113,9 @@ def _probe(
     spec = stored.spec
     kept = [each for each in spec.methods if each.label not in without]
     survey = Survey(benchmark, dataclasses.replace(spec, methods=kept, training=None), executor)
-    models = {
-        m.label: contract.model_file(stored.folder, m).read_bytes() for m in kept if m.trained
-    }
-    remote, moved = survey.fitting(spec, models), partial(_moved_records, stored)
-    return probe.Probe(remote, stored.fits.answers(), remote.design.spans(without), moved)
+    remote, moved = survey.fitting(spec, _models(stored)), partial(_moved_records, stored)
+    tried = [span for span in remote.design.spans(without) if span.methods]
+    return probe.Probe(remote, stored.fits.answers(), tried, moved)
 
 
 def _moved_records(stored: Stored, shard: Shard) -> str | None:

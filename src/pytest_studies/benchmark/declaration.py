@@ -12,6 +12,7 @@ from typing import Any
 from pytest_studies.benchmark import analyses, config, params
 from pytest_studies.benchmark.parts import Resolver
 from pytest_studies.benchmark.spec import Contender, Origin, Part, Spec
+from pytest_studies.engine.design import Scope
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import sources
 from pytest_studies.readers import yamlfile
@@ -58,6 +59,9 @@ class Benchmark:
             elif part.python:
                 python += sources.modules(sources.search_roots(self.folder), where)
         return sources.walk(python, self.folder), sorted(set(r))
+
+    def scope(self) -> Scope:
+        return sources.scope(self.folder, self.path.name, self.sources()[0])
 
     def files(self) -> list[Path]:
         """All that a run reads."""

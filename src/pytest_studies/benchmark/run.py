@@ -143,11 +143,11 @@ class BenchmarkWork:
             return None
         if self.options.fresh:
             return "whose chunks --study-fresh would make again"
-        for span in finished:
-            if recipe := chunks.recipe(span):
-                change, task = self._today.against(recipe), self._today.design.tasks[span.task]
-                for found in filter(None, (change(task, method) for method in task.methods)):
-                    return f"that began before {found.reason}"
+        # The frozen hashes cover the code, so only what it read and loaded is compared.
+        now = self._today.recipe
+        seen = dataclasses.replace(now, files={}, packages={}).with_seen(chunks.recipes())
+        for _, _, change in self._today.changes(seen) if seen.packages else ():
+            return f"that began before {change.reason}"
         moved = spot_checks.moved(self._today.remote, chunks, finished)
         return moved and f"whose fits are no longer repeated ({moved})"
 
@@ -171,10 +171,8 @@ class BenchmarkWork:
             raise StudyError("the cache was damaged during the run: run it again")
         if not self._chunks or all(map(self._chunks.recipe, self._chunks.finished)):
             self._fields[made_by.KEY] = recipe.plain()
-        observed = manifest.digests(made_by.read_in_r(self._today, recipe), self.benchmark.folder)
-        self._fields["reference_sha256"] = dict(
-            sorted((observed | self._fields["reference_sha256"]).items())
-        )
+        hashes, design = self._fields["reference_sha256"], self._today.design
+        self._fields["reference_sha256"] = made_by.with_read_in_r(hashes, design, recipe)
         if self._publishes:
             stops.forget(self.benchmark.folder, self.benchmark.slug)
         analysis = Analysis(fits)

@@ -20,7 +20,6 @@ from pytest_studies.benchmark.functions import Provenance
 from pytest_studies.benchmark.spec import Contender, Part, Spec
 from pytest_studies.engine.remote import Remote
 from pytest_studies.errors import StudyError
-from pytest_studies.evidence import sources
 from pytest_studies.readers import schema
 from pytest_studies.readers.yamlfile import Problems
 from pytest_studies.runtime import hashing
@@ -84,8 +83,9 @@ class Survey:
     def __init__(self, benchmark: Benchmark, spec: Spec, executor: Executor | None) -> None:
         self.benchmark, self.spec, problems = benchmark, spec, Problems()
         self.observed = observed.read_all(spec, benchmark.folder, problems)
-        scope = sources.scope(benchmark.folder, benchmark.path.name, benchmark.sources()[0])
-        self.remote = Remote(Unloaded(spec, Supplies(), benchmark.folder, scope), executor)
+        self.remote = Remote(
+            Unloaded(spec, Supplies(), benchmark.folder, benchmark.scope()), executor
+        )
         found = self.remote.call(_look)
         self._sources = {k: v for k, v in found.parts.items() if isinstance(v, Provenance)}
         for part in declaration.parts_of(spec):

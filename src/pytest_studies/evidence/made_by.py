@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from pytest_studies.engine.design import Method, Task
+from pytest_studies.engine.design import Design, Method, Task
 from pytest_studies.engine.recipe import Recipe
 from pytest_studies.engine.today import Change, Today
 from pytest_studies.errors import StudyError
@@ -72,10 +72,12 @@ def is_current(recorded: Manifest, now: Recipe) -> bool:
     return filled(then, now) == filled(now, then)
 
 
-def read_in_r(today: Today, made: Recipe) -> list[Path]:
-    """The files that methods in R were seen to read. The fast tier cannot refit those methods."""
-    design = today.design
+def with_read_in_r(hashes: Mapping[str, str], design: Design, made: Recipe) -> dict[str, str]:
+    """`reference_sha256`, with the files that R was seen to read. The fast tier cannot refit R."""
     labels = {task.label(each) for task in design.tasks for each in task.methods if each.in_r}
     labels |= {EVERYONE} if design.draws_in_r else set()
-    paths = (design.folder / name for label in labels for name in made.files.get(label, ()))
-    return [path for path in paths if path.is_file() and path.suffix != ".py"]
+    read = {name: state for label in labels for name, state in made.files.get(label, {}).items()}
+    files = {
+        k: v for k, v in read.items() if (design.folder / k).is_file() and not k.endswith(".py")
+    }
+    return dict(sorted({**files, **hashes}.items()))

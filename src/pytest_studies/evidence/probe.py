@@ -173,7 +173,12 @@ def check(
     unproven = {(span.task, name) for span in left for name in span.methods}
     own = {pair: change for pair, change in changes.items() if change.sources}
     count = spans.units(probe.done)
-    if beyond := {pair for pair in own.keys() - tried if own[pair].sources - {*hashed}}:
+    # A method in R has only its samples from Python, and the other methods' refits vouch for those.
+    tasks = (probe.remote.design.tasks[number] for number in {task for task, _ in tried})
+    shown = tried | {
+        (t.number, m.name) for t in tasks for m in t.methods if m.in_r and not m.follows
+    }
+    if beyond := {pair for pair in own.keys() - shown if own[pair].sources - {*hashed}}:
         names = listed(sorted({name for _, name in beyond}))
         cause = f"the probe cannot refit {names} here, to show that the results did not move"
         raise _unshown((own[each] for each in beyond), cause, "", revisions)

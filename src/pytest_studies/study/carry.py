@@ -11,11 +11,12 @@ from pytest_studies.engine import spans
 from pytest_studies.engine.design import by_place
 from pytest_studies.engine.shards import Shard
 from pytest_studies.engine.spans import Span
-from pytest_studies.engine.store import Inheritance
-from pytest_studies.errors import wrong
+from pytest_studies.engine.store import Inheritance, Store
+from pytest_studies.engine.table import Answers
+from pytest_studies.errors import StudyError, wrong
 from pytest_studies.evidence import made_by
 from pytest_studies.runtime.options import Options
-from pytest_studies.study import description
+from pytest_studies.study import description, sheet
 from pytest_studies.study.description import Description
 from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.model import Study
@@ -105,3 +106,22 @@ def shards(published: Published, held: list[Span]) -> list[Shard]:
         reach[place] = spans.clipped(reach[place], 0, task.cells[key][1])
     notes = {"messages": published.manifest.get("messages", [])}
     return [Shard(held, {}, notes, checked=published.answers.split(reach)[0])]
+
+
+def require_same_scales(
+    published: Published, design: StudyDesign, store: Store, found: Answers
+) -> None:
+    """A reference's published rows in R took the scales that the lead had then."""
+    study = design.study
+    if not any(each.takes_scale for task in design.tasks for each in task.methods):
+        return
+    first = next(store.read())
+    inherited = first.spans if first.checked else []
+    taken = {span.task for span in inherited if any(m.takes_scale for m in design.methods_in(span))}
+    if taken:
+        then, now = sheet.scales_of(study, published.answers), sheet.scales_of(study, found)
+        if any(now.get(at, scale) != scale for at, scale in then.items() if at[0] in taken):
+            raise StudyError(
+                "an inference scale changed, and the published rows of a reference are on the old "
+                f"one: {study.command} --study-fresh"
+            )

@@ -30,7 +30,6 @@ from pytest_studies.study import (
     planning,
     publishing,
     red_runs,
-    sheet,
     tables,
     witness,
 )
@@ -129,11 +128,12 @@ class RegisteredWork(StudyWork):
         fields["messages"] = self.messages(store)
         if self.options.smoke:
             return closing.of_smoke(study, found, fields["messages"])
-        self._require_same_scales(store, found)
+        if self._baseline:
+            carry.require_same_scales(self._baseline, self.design, store, found)
         # The fingerprints stand under "laws".
         fields[made_by.KEY] = dataclasses.replace(recipe, samples={}).plain()
-        observed = manifest.digests(made_by.read_in_r(self._today, recipe), study.folder)
-        fields["reference_sha256"] = dict(sorted((observed | fields["reference_sha256"]).items()))
+        hashes = fields["reference_sha256"]
+        fields["reference_sha256"] = made_by.with_read_in_r(hashes, self.design, recipe)
         reproduced = self._reproduced(found)
         found = reproduced.answers if reproduced else found
         judgement = tables.judge(study, found, self.without)
@@ -143,28 +143,6 @@ class RegisteredWork(StudyWork):
         fields["verdicts"] = judgement.outcomes
         last_line = self._write(judgement, frames, found, reproduced)
         return closing.of_run(study, judgement, found, fields, last_line)
-
-    def _require_same_scales(self, store: Store, found: Answers) -> None:
-        """A reference's published rows in R took the scales that the lead had then."""
-        takers = {
-            each.name for task in self.design.tasks for each in task.methods if each.takes_scale
-        }
-        first = next(store.read(), None) if takers and self._baseline else None
-        if first and first.checked and any(takers.intersection(s.methods) for s in first.spans):
-            assert self._baseline
-            now, frame = sheet.scales_of(self.study, found), self._baseline.answers.rows
-            tasks = (
-                self.design.tasks[s.task] for s in first.spans if takers.intersection(s.methods)
-            )
-            kept = Answers(frame[frame["scenario"].isin([task.name for task in tasks])])
-            if any(
-                now.get(at, scale) != scale
-                for at, scale in sheet.scales_of(self.study, kept).items()
-            ):
-                raise StudyError(
-                    "an inference scale changed, and the published rows of a reference are on the "
-                    f"old one: {self.study.command} --study-fresh"
-                )
 
     def _reproduced(self, found: Answers) -> Published | None:
         """The published evidence, if these rows are its own up to float noise."""

@@ -188,6 +188,7 @@ def scales_of(study: Study, found: Answers) -> Scales:
     return {
         (study.tasks[name].number, study.tasks[name].estimands.index(estimand)): SCALES.index(scale)
         for name, estimand, scale in named.to_numpy()
+        if estimand in study.tasks[name].estimands
     }
 
 
