@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 #: The lengths of the index, the notes and the whole body; the checksums of the index and the body.
 _HEAD = struct.Struct("<QQQII")
+#: It starts the checksum of an index, so that logs in another layout are passed over.
+_LAYOUT = 1
 #: A span as any design can read it: its task's key, its ends, its methods and its variants.
 Held = tuple[str, int, int, list[str], list[str]]
 
@@ -71,7 +73,9 @@ def append(log: Path, shard: Shard, held: list[Held]) -> None:
     index = json.dumps([held, shard.recipe.plain()]).encode()
     text = json.dumps([{k: array.shape for k, array in shard.arrays.items()}, shard.notes]).encode()
     body = b"".join([text, *(array.astype("<f8").tobytes() for array in shard.arrays.values())])
-    head = _HEAD.pack(len(index), len(text), len(body), zlib.crc32(index), zlib.crc32(body))
+    head = _HEAD.pack(
+        len(index), len(text), len(body), zlib.crc32(index, _LAYOUT), zlib.crc32(body)
+    )
     with open(log, "ab") as file:
         file.write(head + index + body)
 
@@ -82,7 +86,8 @@ def entries(log: Path) -> Iterator[Entry]:
         while len(head := file.read(_HEAD.size)) == _HEAD.size:
             length, _, skipped, checksum, _ = _HEAD.unpack(head)
             end = offset + _HEAD.size + length + skipped
-            if not length or end > size or zlib.crc32(index := file.read(length)) != checksum:
+            index = file.read(length) if end <= size else b""
+            if not index or zlib.crc32(index, _LAYOUT) != checksum:
                 return
             held, recipe = json.loads(index)
             yield Entry(log, offset, held, Recipe(**recipe))

@@ -194,10 +194,10 @@ def check(
     if not (changed := {pair: change for pair, change in changes.items() if pair in tried}):
         return None
     names = listed(sorted({name for _, name in changed}))
-    how_far = f"{count:,} replicates were refitted, and none moved"
+    how_far = f"{count:,} replicate{'s were' if count > 1 else ' was'} refitted, and none moved"
     if left:
         how_far += f"; time ran out before {spans.units(left):,} more"
-    return f"for {names}, {_what(changed.values())}. {how_far}. Run it to record the change."
+    return f"for {names}, {_what(changed.values())}. {how_far}. Run it to record the change"
 
 
 def _what(changes: Iterable[Change]) -> str:

@@ -6,11 +6,13 @@ import functools
 import importlib.metadata
 import importlib.util
 import platform
+import re
 import sys
 from pathlib import Path
 
-from pytest_studies.runtime import hashing, watching
+from pytest_studies.runtime import hashing
 
+_INSTALLED = re.compile(r".*/(?:site|dist)-packages/(\w+)")
 PYTHON = "python"
 #: They are loaded for us or for the tools around us, and compute no answer.
 _PLUMBING = frozenset(
@@ -30,8 +32,10 @@ def loaded() -> dict[str, str]:
         if "." not in name and not name.startswith("_") and name not in sys.stdlib_module_names:
             namespace = getattr(module, "__dict__", {})
             place = namespace.get("__file__") or next(iter(namespace.get("__path__") or ()), None)
-            if name not in _PLUMBING and isinstance(place, str) and watching.is_installed(place):
-                found.update(_distributions(name))
+            if isinstance(place, str) and (installed := _INSTALLED.search(place)):
+                # A package that another one carries inside it goes by that one's name.
+                if installed[1] not in _PLUMBING:
+                    found.update(_distributions(installed[1]))
     return {name: version(name) for name in sorted(found)}
 
 
