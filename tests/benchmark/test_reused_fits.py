@@ -170,3 +170,11 @@ def test_an_estimator_on_records_from_r_is_skipped_until_it_changes(project):
     project.edit("parts.py", "x[1:]", "x[2:]")
     assert project.fast(**no_r).green().outcomes("probe") == {"skipped"}
     project.edit("parts.py", "x.mean()", "np.median(x)").fast(**no_r).red("cannot refit 'first'")
+
+
+def test_the_starter_is_seen_to_be_unchanged_by_both_tiers(project):
+    project.cli("init", ".", "--kind", "benchmark").green()
+    assert "changed" not in project.pytest("-m", "study or fast").green().output
+    shutil.rmtree(project / ".studies-cache")
+    output = project.run().green().output
+    assert ("Fitted" in output, "is unchanged" in output) == (False, True)

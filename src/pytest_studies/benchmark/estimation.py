@@ -42,14 +42,12 @@ class Estimation(Method):
                 getattr(own, name)
                 for name in ("target", "returns", "r_field", "batched", "works_on")
             ],
-            sorted(own.settings.items()),
+            own.settings,
             own.described.get("given"),
             self._sensitivity and spec.sensitivity_eps,
-            list(map(spec.estimand, names)),
-            draws.resampler_of(own),
-            self._saved,
+            [dataclasses.asdict(spec.estimand(name)) for name in names],
         ]
-        return functions.ingredients([own], settings)
+        return functions.ingredients([own], settings, [draws.resampler_of(own), self._saved])
 
     @cached_property
     def function(self) -> functions.PartFunction:

@@ -8,6 +8,7 @@ import functools
 import importlib
 import importlib.metadata
 import inspect
+import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -114,8 +115,11 @@ class PartFunction:
         return self.target(**arguments) if x is None else self.target(x, **arguments)
 
 
-def ingredients(parts: Sequence[Part], settings: object) -> Ingredients:
-    """Those of a law or a method that has these parts. R is not started for them."""
+def ingredients(parts: Sequence[Part], settings: object, others: object = None) -> Ingredients:
+    """Those of a law or a method that has these parts. R is not started for them.
+
+    The `settings` are hashed as JSON, so that a manifest's copy of them gives the same.
+    """
     values, files, in_r, folder = list[object](), list[str](), list[Path | str](), Path.cwd()
     for part in parts:
         if part.r:
@@ -124,9 +128,13 @@ def ingredients(parts: Sequence[Part], settings: object) -> Ingredients:
             files += [hashing.relative(each, folder) for each in own]
             in_r.append(source)
         values.append(
-            [part.key, part.params, part.r or component_of(part) or PartFunction.of(part).target]
+            [
+                part.key,
+                json.dumps(part.params, default=str),
+                part.r or component_of(part) or PartFunction.of(part).target,
+            ]
         )
-    return Ingredients([values, settings], files, in_r)
+    return Ingredients([values, hashing.digest_of(settings), others], files, in_r)
 
 
 def _distribution_version(module: str) -> str:

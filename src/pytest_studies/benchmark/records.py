@@ -153,9 +153,11 @@ class OriginTask(Task):
             n if n < cell.replicates else None
             for n in (cell.stress_replicates, cell.interval_replicates)
         ]
-        about = cell.truths, cell.representation, self.observed
+        about = cell.truths, cell.representation
         streams = spec.seed, spec.seed_labels(cell, 0)
-        return functions.ingredients([] if cell.series else [cell], [streams, limits, about])
+        return functions.ingredients(
+            [] if cell.series else [cell], [streams, limits, about], self.observed
+        )
 
     def data(self, replicate: int) -> Any:
         """The parent alone, whatever the conditions."""

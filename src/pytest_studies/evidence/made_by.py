@@ -61,15 +61,9 @@ def changes(recorded: Manifest, today: Today) -> Callable[[Task, Method], Change
 
 
 def is_current(recorded: Manifest, now: Recipe) -> bool:
-    """Whether a manifest's recipe says all that this one does. Either may know more packages."""
-    if (then := recipe(recorded)) is None:
-        return False
-
-    def filled(own: Recipe, other: Recipe) -> Recipe:
-        packages, in_r = {**other.packages, **own.packages}, {**other.r_packages, **own.r_packages}
-        return dataclasses.replace(own, samples={}, packages=packages, r_packages=in_r)
-
-    return filled(then, now) == filled(now, then)
+    """Whether a manifest has this recipe. Its fingerprints may differ by float noise."""
+    then = recipe(recorded)
+    return then is not None and dataclasses.replace(then, samples=now.samples) == now
 
 
 def with_read_in_r(hashes: Mapping[str, str], design: Design, made: Recipe) -> dict[str, str]:
