@@ -252,8 +252,8 @@ def test_the_cache_and_the_seeds(project):
 
     count, first = calls()
     assert count == 40 + REPEATED
-    count, grown = calls(source=grid(45, spread=[1.0, 3]))
-    assert 50 < count <= 50 + CHECKED
+    assert 50 < calls(source=grid(45, spread=[1, 3]))[0] <= 50 + CHECKED
+    grown = calls(source=grid(45, spread=[1.0, 3]))[1]
     pd.testing.assert_series_equal(grown[first.index], first)
     project.edit("parts.py", "x.mean() + shift", "x.mean() + shift + 1")
     assert calls()[1].to_numpy() == pytest.approx(first.to_numpy() + 1)

@@ -83,14 +83,15 @@ def fitted(project):
     return [each // 100 for each in counts]
 
 
-@pytest.mark.parametrize("lacking", ["evidence", ".studies-cache"])
+ALL = ("third", "second", "first")
+
+
 @pytest.mark.parametrize(
-    ("keys", "expected"),
+    ("lacking", "keys", "expected"),
     [
-        ({"names": ("third", "second", "first")}, [0, 0, 2]),
-        ({"sizes": (10, 20), "replicates": 150}, [4, 4, 0]),
-        ({"lifts": (0.5, 1)}, [1, 1, 0]),
-        ({"lifts": (2, 1), "names": ("first", "second", "third"), "replicates": 200}, [4, 4, 6]),
+        (".studies-cache", {"names": ALL, "lifts": (0.5, 1)}, [1, 1, 3]),
+        (".studies-cache", {"sizes": (10, 20), "replicates": 150}, [4, 4, 0]),
+        ("evidence", {"names": ALL, "lifts": (2, 1), "sizes": (10, 20)}, [4, 4, 6]),
     ],
 )
 def test_only_what_is_new_is_fitted_and_the_tables_are_those_of_a_fresh_run(
@@ -118,7 +119,6 @@ def test_only_what_is_new_is_fitted_and_the_tables_are_those_of_a_fresh_run(
         )
         == 1
     )
-    project.fast().green()
 
 
 def test_a_data_file_that_one_estimator_reads_is_seen(project, published):

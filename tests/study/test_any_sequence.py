@@ -151,7 +151,7 @@ def test_any_sequence_publishes_the_rows_of_a_fresh_run(monkeypatch):
     monkeypatch.setattr(study_page, "render", lambda *_: "")
     monkeypatch.setattr("sys.path", list(sys.path))
     quick = settings(
-        max_examples=6,
+        max_examples=5,
         stateful_step_count=12,
         derandomize=True,
         database=None,

@@ -4,7 +4,7 @@ import shutil
 from collections import Counter
 
 import pytest
-from support import CHECKED, MEAN_R
+from support import CHECKED, MEAN_R, REPEATED
 
 STUDY, ROWS = "study_mean.py", "evidence/mean/replicates.csv.gz"
 CODE = """
@@ -41,14 +41,6 @@ def published(shared):
     return project.write("fits", "")
 
 
-@pytest.fixture(params=["cache", "clone"])
-def copy(project, published, request):
-    """With the cache alone, or with the committed evidence alone."""
-    project.copy_from(published)
-    shutil.rmtree(project / ("evidence" if request.param == "cache" else ".studies-cache"))
-    return project
-
-
 EDITS = {
     "a method": (
         (STUDY, "{'first': first,", "{'third': third, 'first': first,"),
@@ -68,7 +60,10 @@ EDITS = {
 
 
 @pytest.mark.parametrize("edit", EDITS)
-def test_only_what_is_new_is_fitted_and_the_rows_are_those_of_a_fresh_run(copy, edit):
+def test_only_what_is_new_is_fitted(project, published, edit):
+    """From the committed evidence alone, or from the cache."""
+    copy, is_cloned = project.copy_from(published), edit not in ("replicates", "the law")
+    shutil.rmtree(copy / (".studies-cache" if is_cloned else "evidence"))
     change, expected, reason = EDITS[edit]
     output = copy.edit(*change).run("-n", 2 * (edit == "a method")).green().output
     fits = Counter((copy / "fits").read_text().split())
@@ -76,9 +71,13 @@ def test_only_what_is_new_is_fitted_and_the_rows_are_those_of_a_fresh_run(copy, 
         assert 0 <= fits[name] - expected.get(name, 0) <= 50, fits
     assert f"Fitted {sum(expected.values()):,} answers of" in output
     assert reason in output
-    rows = (copy / ROWS).read_bytes()
-    assert "Nothing was reused" in copy.run("--study-out=fresh", "--study-fresh").green().output
-    assert (copy / "fresh/mean/replicates.csv.gz").read_bytes() == rows
+
+
+def test_fresh_reuses_nothing_and_changes_nothing(project, published):
+    output = project.copy_from(published).run("--study-fresh").green().output
+    assert "Nothing was reused, because --study-fresh was given" in output
+    assert len((project / "fits").read_text().split()) == 2 * (600 + REPEATED)
+    assert project.snapshot() == published.snapshot()
 
 
 def test_a_setting_of_a_library_refits_everything(project, published):
