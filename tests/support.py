@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+import forking
 import pandas as pd
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -108,6 +109,11 @@ def _items(report):
     return items
 
 
+def _variables():
+    own = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+    return own | {"COLUMNS": "200", "PYTHONDONTWRITEBYTECODE": "1"}
+
+
 class Project:
     def __init__(self, path):
         self.path = path
@@ -136,11 +142,10 @@ class Project:
         return self
 
     def start(self, *command, env=None, **options):
-        variables = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
         return subprocess.Popen(
             list(map(str, command)),
             cwd=self.path,
-            env=variables | {"COLUMNS": "200", "PYTHONDONTWRITEBYTECODE": "1"} | (env or {}),
+            env=_variables() | (env or {}),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -154,8 +159,12 @@ class Project:
         )
 
     def pytest(self, *arguments, stdin="", **options):
+        """Given any option, it runs in a new interpreter, which reads its variables anew."""
         with tempfile.TemporaryDirectory() as scratch:
             report = Path(scratch, "report.xml")
+            if not (stdin or options):
+                given = ["-p", "no:hypothesispytest", f"--junitxml={report}", *map(str, arguments)]
+                return Run(*forking.pytest(given, self.path, _variables()), _items(report))
             process = self.start_pytest(f"--junitxml={report}", *arguments, **options)
             output, _ = process.communicate(stdin, timeout=300)
             return Run(process.returncode, output, _items(report))

@@ -114,7 +114,7 @@ def test_a_session_without_studies_imports_nothing_heavy(project):
             heavy = {"numpy", "pandas", "scipy", "rich", "jinja2", "yaml", "pydantic", "filelock"}
             assert not heavy & sys.modules.keys()
         """,
-    ).pytest().green()
+    ).pytest(env={}).green()
 
 
 @pytest.mark.parametrize("mode", ["prepend", "importlib"])

@@ -48,7 +48,7 @@ class Request:
     doomed: dict[tuple[int, int, int], Lost] = field(default_factory=dict)
     #: Whether the user's errors and warnings pass through untouched, for a debugger.
     raising: bool = False
-    #: What each task's law drew as the run began. A process that draws otherwise is refused.
+    #: The fingerprints that this process's laws must have.
     samples: Mapping[str, Fingerprint] = field(default_factory=dict)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import pickle
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple
@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from pytest_studies.engine import fitting, observer, spans
 from pytest_studies.engine.design import Design, Lost, Scope
 from pytest_studies.engine.fitting import STEPS, Request
+from pytest_studies.engine.recipe import Fingerprint
 from pytest_studies.engine.shards import Shard
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime import hashing, seeds
@@ -79,6 +80,8 @@ class Remote:
         self.design, self.executor, self._token = design, executor, uuid.uuid4().hex
         #: What the first process to answer has loaded. Every other must have the same.
         self.versions: dict[str, Any] = {}
+        #: What each task's law drew as the run began. A process that draws otherwise is refused.
+        self.samples: Mapping[str, Fingerprint] = {}
 
     @cached_property
     def _parcel(self) -> bytes:
@@ -114,6 +117,8 @@ class Remote:
     def fit(self, request: Request) -> Shard:
         """A shard. A fit that costs its process is marked as lost, and the shard starts again."""
         design = self.design
+        keys = {design.tasks[span.task].key for span in request.spans}
+        request.samples = {key: self.samples[key] for key in keys if key in self.samples}
         while True:
             try:
                 return self._with_all_files(self.call(fitting.fit, request))

@@ -140,15 +140,15 @@ class Runner(Generic[T_co]):
 
     def _prepare(self, executor: Executor | None) -> None:
         job = self._job = self.work.prepare(executor)
-        design = job.remote.design
+        design, job.remote.samples = job.remote.design, job.samples
         self._answers = AnswerStore(design, Cache(self.home), self.run_id, evidence=job.evidence)
         self._store = job.own_store or self._answers
         with self._told_of_a_stop():
             opened = self.board.once("opened", self._open)
-        self._recipe, self._samples, self._answers.holdings, self._turns = opened
+        self._recipe, samples, self._answers.holdings, self._turns = opened
         if job.today and job.today.recipe.modules != self._recipe.modules:
             raise StudyError("the sources changed while the run was starting: run it again")
-        if any(not laws.same(law, self._samples[key]) for key, law in job.samples.items()):
+        if any(not laws.same(law, samples[key]) for key, law in job.samples.items()):
             raise StudyError(f"two workers draw different samples. {laws.REMEDY}")
 
     def _open(self) -> tuple[Recipe, Mapping[str, Fingerprint], Holdings, list[Span]]:
@@ -219,10 +219,8 @@ class Runner(Generic[T_co]):
         remote, whole = self._job.remote, self._job.own_store is not None
         ends = claim.start, claim.stop
         wanted = self._turns[slice(*ends)] if whole else spans.sliced(self._turns, *ends)
-        keys = {remote.design.tasks[span.task].key for span in wanted}
-        samples = {key: self._samples[key] for key in keys if key in self._samples}
         try:
-            shard = remote.fit(Request(wanted, whole=whole, samples=samples))
+            shard = remote.fit(Request(wanted, whole=whole))
         except Crashed as crash:
             unit, position, _ = crash.position
             unit = max(unit, 0)

@@ -112,7 +112,7 @@ def require_repeatable(remote: Remote, unproven: Sequence[Span]) -> None:
     try:
         first = _refit(remote, picks, len(by_methods), _SECONDS / 5)
         done = [span for shard in first for span in shard.spans]
-        second = list(remote.fit_all(done))
+        second = [remote.fit(Request(shard.spans, whole=True)) for shard in first]
     except Crashed:
         # The run tries it again alone, and names it.
         return
