@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pytest_studies.answers.estimate import Estimate, Handoff
     from pytest_studies.answers.fitted_models import from_statsmodels
+    from pytest_studies.checks.asserting import assert_agrees, assert_valid
     from pytest_studies.errors import StudyError
     from pytest_studies.judging.margins import Margins
     from pytest_studies.study.declare import (
@@ -37,6 +38,8 @@ __all__ = [
     "Scenario",
     "StudyError",
     "StudyRecord",
+    "assert_agrees",
+    "assert_valid",
     "from_statsmodels",
     "grid",
     "judge",
@@ -52,6 +55,7 @@ _HOMES = {
     "judge": "study.foreign",
     "run": "study.direct",
     **dict.fromkeys(("Estimate", "Handoff"), "answers.estimate"),
+    **dict.fromkeys(("assert_agrees", "assert_valid"), "checks.asserting"),
     **dict.fromkeys(("Result", "load"), "study.result"),
 }
 

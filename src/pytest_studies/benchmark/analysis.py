@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_studies.benchmark import metrics
+from pytest_studies.benchmark import metrics, scopes
 from pytest_studies.benchmark.aggregates import Aggregate, Resamples, percentiles
 from pytest_studies.benchmark.fits import Fits
 from pytest_studies.benchmark.leaderboards import Scored, Standing, standings
@@ -85,7 +85,7 @@ class Analysis:
         # Only gates need SciPy, whose import takes as long as a small benchmark.
         from pytest_studies.benchmark import gates
 
-        return list(gates.judge(self.fits))
+        return list(gates.judge(self.fits, scopes.all_targets(self.spec)))
 
     def _is_among(self, labels: Sequence[str] | None, metric: Metric) -> bool:
         return bool(self._settings.enabled) and (labels is None or metric.label in labels)

@@ -18,6 +18,7 @@ from pytest_studies.benchmark.design import BenchmarkDesign, Supplies
 from pytest_studies.benchmark.fits import values_of
 from pytest_studies.benchmark.lrdbench import contract, raw_tables
 from pytest_studies.benchmark.lrdbench.stored import Stored
+from pytest_studies.benchmark.spec import Spec
 from pytest_studies.benchmark.survey import Survey
 from pytest_studies.engine import spans
 from pytest_studies.engine.remote import Remote
@@ -41,10 +42,10 @@ def require_current(stored: Stored, benchmark: Benchmark) -> None:
     """The manifest, its data and its R files are those that ran."""
     spec = benchmark.spec
     if (stored.manifest["design_sha256"], stored.spec.stream) != (spec.sha256, spec.stream):
-        then, now = stored.spec.plain(), spec.plain()
+        then, now = Spec.of(stored.manifest["design"]).plain(), spec.plain()
         raise StudyError(
             f"{benchmark.path.name} changed after the run, in its "
-            f"{listed(k for k in now if now[k] != then[k])}"
+            f"{listed(k for k in now | then if now.get(k) != then.get(k))}"
         )
     if stored.manifest["partial"]:
         raise StudyError(f"the run was partial: {', '.join(stored.manifest['partial'])}")
@@ -80,7 +81,7 @@ def replay_probe(
         else:
             own = _probe(stored, benchmark, executor, without=in_r)
         today = Today(own.remote, {}, with_r=False)
-    stopped = stops.recorded(benchmark.folder, benchmark.slug, spec.sha256)
+    stopped = stops.recorded(benchmark.folder, benchmark.slug, benchmark.spec.sha256)
     if red := stops.of_this_code(stopped, recorded, today):
         raise StudyError(f"a later run of this code {red.cause}")
     revisions = Revisions(benchmark.folder, benchmark.slug)

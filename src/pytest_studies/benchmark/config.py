@@ -9,6 +9,7 @@ import pydantic
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
 from pytest_studies.benchmark.catalog import METRICS, MODES
+from pytest_studies.judging.looks import AUTO, FINEST, Looks
 from pytest_studies.readers import schema
 from pytest_studies.readers.schema import (
     Free,
@@ -49,11 +50,39 @@ class Sourced(Lenient):
     params: Free = {}
 
 
+def _none_if_auto(value: Any) -> Any:
+    if value is None:
+        raise ValueError(f"must be a whole number, or {AUTO}")
+    return None if isinstance(value, str) and value.casefold() == AUTO else value
+
+
 class GeneratorEntry(Sourced):
     family: Text
-    replicates: PositiveInt = 1
+    #: None for `auto`.
+    replicates: Annotated[PositiveInt | None, BeforeValidator(_none_if_auto)] = 1
+    max_replicates: Annotated[int, Field(ge=2)] | None = None
+    precision: Annotated[Number, Field(ge=FINEST, le=0.5)] | None = None
     stress_replicates: NonNegativeInt | None = None
     interval_replicates: NonNegativeInt | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _has_one_budget(self) -> GeneratorEntry:
+        fixed, auto = ("stress_replicates", "interval_replicates"), ("max_replicates", "precision")
+        for name in auto if self.replicates else fixed:
+            if getattr(self, name) is not None:
+                raise ValueError(
+                    f"{name} is {getattr(self, name)}, which cannot go with replicates: "
+                    f"{self.replicates or AUTO}"
+                )
+        return self
+
+    @property
+    def looks(self) -> Looks | None:
+        return None if self.replicates else Looks.of(self.max_replicates, self.precision)
+
+    @property
+    def most(self) -> int:
+        return self.looks.most if self.looks else self.replicates or 0
 
 
 class OperatorEntry(Sourced):

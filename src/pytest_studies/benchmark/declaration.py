@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pytest_studies.benchmark import analyses, config, params
+from pytest_studies.benchmark import analyses, config, params, scopes
 from pytest_studies.benchmark.parts import Resolver
 from pytest_studies.benchmark.spec import Contender, Origin, Part, Spec
 from pytest_studies.engine.design import Scope
-from pytest_studies.errors import StudyError
+from pytest_studies.errors import StudyError, listed
 from pytest_studies.evidence import sources
 from pytest_studies.readers import yamlfile
 from pytest_studies.readers.yamlfile import Problems
@@ -105,7 +105,7 @@ def _too_large(
     conditions = 1
     for entries in operators:
         conditions *= 1 + sum(params.grid_size(each.params) for each in entries)
-    sizes = [(params.grid_size(each.params), each.replicates) for each in source.generators]
+    sizes = [(params.grid_size(each.params), each.most) for each in source.generators]
     cells = conditions * (sum(size for size, _ in sizes) + len(source.series))
     fits = (
         conditions
@@ -157,6 +157,7 @@ def _records(given: config.Config, resolver: Resolver) -> dict[str, Any]:
         cells = resolver.series(source, heading.manifest_id if heading else "")
     return {
         "cells": cells,
+        "stopping": _stopping(source.generators if source else [], resolver),
         "contaminations": resolver.operators(
             "contaminations", spoiling.operators, "contamination.operators", cells
         ),
@@ -168,12 +169,43 @@ def _records(given: config.Config, resolver: Resolver) -> dict[str, Any]:
     }
 
 
+def _stopping(
+    entries: Sequence[config.GeneratorEntry], resolver: Resolver
+) -> dict[str, Any] | None:
+    auto = {at: each.looks for at, each in enumerate(entries) if each.looks}
+    if not (auto and resolver.auto):
+        return None
+    first = min(auto)
+    for at in (at for at in auto if auto[at] != auto[first]):
+        resolver.problems.add(
+            f"source.generators[{at}]",
+            f"needs the max_replicates and the precision of source.generators[{first}], since all "
+            "cells are looked at together",
+        )
+    return dataclasses.asdict(auto[first]) | {"cells": sorted(resolver.auto)}
+
+
+def _check_stopping(spec: Spec, problems: Problems) -> None:
+    if spec.confirmation:
+        problems.add("confirmation", "freezes its size, so it cannot go with replicates: auto")
+    if spec.looks and not spec.looks.precision:
+        read = {g for each in scopes.all_targets(spec).values() for g, _ in each.places}
+        if idle := [spec.cell_names[g] for g in spec.auto_cells if g not in read]:
+            problems.add(
+                "source.generators",
+                f"no gate reads {listed(idle)}, so replicates: auto cannot tell when to stop. Give "
+                "replicates a number, or give precision",
+            )
+
+
 def _training(
     entry: config.Training, methods: Sequence[Contender], resolver: Resolver, base: dict[str, Any]
 ) -> dict[str, Any] | None:
     problems, source, spoiling = resolver.problems, entry.source, entry.contamination
     if source is None or source.type != "generator_grid":
         problems.add("ml_training.source", "a generator_grid is required")
+    elif any(each.looks for each in source.generators):
+        problems.add("ml_training.source", "replicates must be a number here, but is auto")
     elif not _too_large(source, [spoiling.operators], 1, "ml_training.source", problems):
         for method in (
             each
@@ -282,4 +314,6 @@ def _resolve(given: config.Config, resolver: Resolver) -> Spec | None:
         )
     if not problems.errors:
         analyses.check_reach(spec, gates, problems)
+    if spec.stopping and not problems.errors:
+        _check_stopping(spec, problems)
     return spec

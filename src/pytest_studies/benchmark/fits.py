@@ -71,6 +71,18 @@ class Fits:
             if is_new[row, method]:
                 self.remarks[int(parents[row]), int(conditions[row]), method] = tuple(remark)
 
+    def first(self, spec: Spec) -> Fits:
+        """The numbers of each cell's first replicates, as many as `spec` gives it."""
+        own = Fits(spec)
+        parents = np.array(self.spec.starts)[own.cell_of] + own.replicate_of
+        own.numbers, own.lengths = self.numbers[parents], self.lengths[parents]
+        own.truths, moved = (
+            [self.truths[at] for at in parents],
+            {at: p for p, at in enumerate(parents)},
+        )
+        own.remarks = {(moved[p], v, e): r for (p, v, e), r in self.remarks.items() if p in moved}
+        return own
+
     @property
     def is_whole(self) -> bool:
         return bool(self._has.all())

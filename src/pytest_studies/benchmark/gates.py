@@ -5,14 +5,14 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from pytest_studies.benchmark import metrics, scopes
-from pytest_studies.benchmark.aggregates import Aggregate, Resamples, percentiles
+from pytest_studies.benchmark.aggregates import Aggregate, Resamples
 from pytest_studies.benchmark.catalog import HIGHEST
 from pytest_studies.benchmark.config import Gate
 from pytest_studies.benchmark.fits import Fits
@@ -23,7 +23,7 @@ from pytest_studies.judging.clauses import Clause, Finding, allowance, evaluate
 from pytest_studies.judging.fills import Candidate
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.regions import PASS, UNDECIDED, Measure, between
-from pytest_studies.judging.statistic import Context, Statistic
+from pytest_studies.judging.statistic import ROUGH_DRAWS, Context, Statistic
 from pytest_studies.report import diagnosis
 
 DRAWS = 1999
@@ -86,11 +86,11 @@ class OverCells(Statistic):
             aggregate = Aggregate(
                 dataclasses.replace(aggregate.series, value=values), self.resamples
             )
-        return _measure(aggregate, self.chosen, self.resamples.fits, context.level)
+        return _measure(aggregate, self.chosen, self.resamples.fits, context)
 
 
-def _measure(aggregate: Aggregate, chosen: np.ndarray, fits: Fits, level: float) -> Measure:
-    series = aggregate.series
+def _measure(aggregate: Aggregate, chosen: np.ndarray, fits: Fits, context: Context) -> Measure:
+    series, level = aggregate.series, context.level
     kind = aggregate.series.metric.kind
     counts = aggregate.included * chosen
     draws = aggregate.over(chosen)
@@ -111,8 +111,7 @@ def _measure(aggregate: Aggregate, chosen: np.ndarray, fits: Fits, level: float)
     if (counts == 1).any():
         return Measure(value, math.nan, math.nan, size)
     if kind.aggregate != "mean":
-        lower, upper = percentiles(draws, level).tolist()
-        return Measure(value, lower, upper, size)
+        return context.percentile(draws, size)
     influence = np.nan_to_num(weights * (series.value - aggregate.cells[0][fits.cell_of])).sum(
         axis=1
     )
@@ -136,6 +135,8 @@ class GateVerdict:
     attempted: int
     missing: int
     reason: str
+    #: That of its interval: the gate's confidence, unless several looks have widened it.
+    level: float
 
     @property
     def measure(self) -> Measure:
@@ -169,7 +170,7 @@ class GateVerdict:
         gate, finding = self.target.gate, self.finding
         lines = [
             f"{self.name}: {self.verdict}, where {gate.expect} is expected",
-            diagnosis.measured_text(finding, gate.confidence),
+            diagnosis.measured_text(finding, self.level),
             f"{self.missing:,} of {self.attempted:,} values are missing ({self.reason})"
             * bool(self.missing),
             diagnosis.loss_text(finding),
@@ -184,19 +185,21 @@ class GateVerdict:
         return "\n  ".join(filter(None, lines))
 
 
-def judge(fits: Fits) -> Iterator[GateVerdict]:
+def judge(
+    fits: Fits, wanted: Mapping[str, Target], *, rough: bool = False
+) -> Iterator[GateVerdict]:
     spec = fits.spec
-    plain, resampled = (Resamples(fits, n) for n in (0, max(DRAWS, spec.uncertainty.n_bootstrap)))
-    groups = itertools.groupby(
-        scopes.all_targets(spec).items(), lambda each: (each[1].gate, each[1].subject)
-    )
+    draws = ROUGH_DRAWS if rough else max(DRAWS, spec.uncertainty.n_bootstrap)
+    plain, resampled = Resamples(fits, 0), Resamples(fits, draws)
+    groups = itertools.groupby(wanted.items(), lambda each: (each[1].gate, each[1].subject))
     for (gate, subject), targets in groups:
         metric = scopes.metric_named(spec, gate.metric, gate.level)
         (series,) = metrics.series_of(fits, metric, subject)
         resamples = plain if metric.kind.aggregate in ("mean", "rate") else resampled
         aggregate, (low, high) = Aggregate(series, resamples), _limits(gate)
         region = between(-math.inf if low is None else low, math.inf if high is None else high)
-        context = Context(Margins(confidence_level=gate.confidence), spec.seed)
+        level = spec.looks.level(gate.confidence) if spec.looks else gate.confidence
+        context = Context(Margins(confidence_level=gate.confidence), spec.seed, level, rough=rough)
         for name, target in targets:
             chosen = np.zeros_like(aggregate.listed)
             chosen[tuple(zip(*target.places, strict=True))] = True
@@ -204,4 +207,6 @@ def judge(fits: Fits) -> Iterator[GateVerdict]:
             arm, clause = statistic.arm(), Clause(name, statistic, region)
             is_allowed = len(arm) and len(arm.lost) <= allowance(gate.max_missing, arm.requested)
             finding = evaluate(clause, [arm], context, accounting=bool(is_allowed))
-            yield GateVerdict(name, target, finding, arm.requested, len(arm.lost), series.reason)
+            yield GateVerdict(
+                name, target, finding, arm.requested, len(arm.lost), series.reason, level
+            )

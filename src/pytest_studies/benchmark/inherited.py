@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -73,6 +73,21 @@ def adopted(spec: Spec, shard: Shard, held: Sequence[Held]) -> Shard:
         "records": [notes["records"][at] for at in kept],
     }
     return dataclasses.replace(shard, arrays=arrays, notes=notes | own | {"remarks": remarks})
+
+
+def cut(declared: Spec, stopped: Spec, shards: Iterable[Shard]) -> Iterator[Shard]:
+    """Shards of the declared design, in the positions of one that has fewer replicates."""
+    if stopped is declared:
+        yield from shards
+        return
+    for shard in shards:
+        parts = (each.between(0, stopped.cells[each.task].replicates) for each in shard.spans)
+        if kept := [each for each in parts if each.size]:
+            held: list[Held] = [
+                (key_of(declared.cells[s.task]), s.start, s.stop, [], []) for s in shard.spans
+            ]
+            notes = shard.notes | {"layout": layout(declared, {each.task for each in kept})}
+            yield adopted(stopped, dataclasses.replace(shard, spans=kept, notes=notes), held)
 
 
 def _columns(levels: Sequence[float], chosen: Iterable[float]) -> list[int]:

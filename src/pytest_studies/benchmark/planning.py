@@ -42,6 +42,12 @@ def plan(benchmark: Benchmark) -> list[str]:
         "design_sha256": spec.sha256,
         "runtime_sha256": source.runtime_sha256,
     }
+    if spec.looks:
+        least = spec.stopped({spec.cell_names[g]: spec.looks.sizes[0] for g in spec.auto_cells})
+        facts["replicates"] = (
+            f"auto in {len(spec.auto_cells)} cells, with {len(spec.looks.sizes)} looks. The counts "
+            f"above are the most, for {spec.starts[-1]:,} replicates in all; the least is {least.starts[-1]:,}"
+        )
     return [
         *(f"{name}: {value}" for name, value in facts.items()),
         *(f"warning: {each}" for each in source.warnings),

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
 
-from pytest_studies.benchmark import page, survey, training
+from pytest_studies.benchmark import inherited, page, survey, training
 from pytest_studies.benchmark.analysis import Analysis
 from pytest_studies.benchmark.chunks import Chunks
 from pytest_studies.benchmark.declaration import Benchmark, parts_of
@@ -17,10 +17,11 @@ from pytest_studies.benchmark.design import BenchmarkDesign
 from pytest_studies.benchmark.fits import Fits
 from pytest_studies.benchmark.lrdbench import contract, inheritance, output
 from pytest_studies.benchmark.lrdbench.stored import Stored
-from pytest_studies.benchmark.spec import Spec
-from pytest_studies.engine import fitting, spot_checks
+from pytest_studies.benchmark.spec import COUNTS, Spec
+from pytest_studies.engine import fitting, spot_checks, stopping
 from pytest_studies.engine.recipe import Recipe
 from pytest_studies.engine.runner import Job
+from pytest_studies.engine.stopping import Stopping, Stops
 from pytest_studies.engine.store import Inheritance, Store, cache_folder, said
 from pytest_studies.engine.today import Today
 from pytest_studies.errors import StudyError
@@ -32,7 +33,6 @@ from pytest_studies.runtime.options import Options
 from pytest_studies.runtime.process import Executor
 
 _SMOKE_REPLICATES, _MOST_ROWS = 2, 30
-_COUNTS = ("replicates", "stress_replicates", "interval_replicates")
 
 
 def _reduced(spec: Spec, options: Options) -> tuple[Spec, list[str]]:
@@ -46,11 +46,11 @@ def _reduced(spec: Spec, options: Options) -> tuple[Spec, list[str]]:
     if options.smoke:
         left_out.append("it was a smoke run")
         cells = [
-            dataclasses.replace(c, **{k: min(getattr(c, k), _SMOKE_REPLICATES) for k in _COUNTS})
+            dataclasses.replace(c, **{k: min(getattr(c, k), _SMOKE_REPLICATES) for k in COUNTS})
             for c in spec.cells
         ]
         # A draft must not look at the records of the confirmation itself.
-        spec = dataclasses.replace(spec, cells=cells, confirmation=None, gates=[])
+        spec = dataclasses.replace(spec, cells=cells, confirmation=None, gates=[], stopping=None)
     return dataclasses.replace(spec, stream="records") if left_out else spec, left_out
 
 
@@ -113,9 +113,18 @@ class BenchmarkWork:
         return dataclasses.replace(
             job,
             evidence=self._inheritance(),
+            stopping=self._stopping(),
             refusal="--study-fresh was given" if self.options.fresh else refusal,
             keeps="none" if self.spec.is_timed else "all" if settings.cache_write else "earlier",
         )
+
+    def _stopping(self) -> Stopping | None:
+        if not self.spec.stopping:
+            return None
+        # Only gates need SciPy, whose import takes as long as a small benchmark.
+        from pytest_studies.benchmark.stopping import BenchmarkStopping
+
+        return BenchmarkStopping(self.spec)
 
     def _require_portable(self) -> bool:
         portability.require_portable(self._today, made_by.recipe(manifest.last(self.target)))
@@ -156,15 +165,18 @@ class BenchmarkWork:
             slug, design = self.benchmark.slug, self.benchmark.spec.sha256
             stops.record(self._today, slug, design, self._baseline.manifest, reason)
 
-    def conclude(self, store: Store, recipe: Recipe) -> Outcome:
+    def conclude(self, store: Store, recipe: Recipe, reached: Stops) -> Outcome:
         documents: dict[str, Any] = {}
         if self._chunks:
             documents[contract.COMPLETION] = self._chunks.completion(self._hashes)
         if self._trained:
             summaries = {label: summary for label, (_, summary) in self._trained.items()}
             documents[contract.TRAINING] = summaries
-        fits, messages = Fits(self.spec), list[Said]()
-        for shard in store.read():
+        spec = self.spec.stopped(reached)
+        if spec.looks:
+            self._fields[stopping.KEY] = stopping.published(spec.looks, reached)
+        fits, messages = Fits(spec), list[Said]()
+        for shard in inherited.cut(self.spec, spec, store.read()):
             fits.add(shard)
             messages += said([shard])
         if not fits.is_whole:
@@ -186,11 +198,13 @@ class BenchmarkWork:
             is_aside = self.partial and not self.options.out
             state = "Nothing was published. Report" if is_aside else "Report"
             with publish.replacing(self.target, contract.LAYOUT) as staging:
-                output.write_inputs(staging, fits, self._survey, self._models, store.read())
+                shards = inherited.cut(self.spec, spec, store.read())
+                output.write_inputs(staging, fits, self._survey, self._models, shards)
                 output.write(staging, analysis, fields, documents)
                 Stored.open(staging)
         count, invalid = int(fits.present.sum()) * len(self.spec.methods), fits.reasons().total()
         notes = [
+            *stopping.notes(fields),
             f"{count:,} fits, of which {invalid:,} are invalid.",
             f"{state}: {manifest.shown(self.target / contract.PAGE)}",
         ]

@@ -14,8 +14,11 @@ from typing import Any, TypedDict
 from pytest_studies.benchmark.catalog import METRICS, Kind
 from pytest_studies.benchmark.config import Confirmation, Contrast, Gate, Report, Uncertainty
 from pytest_studies.components import Estimand
+from pytest_studies.judging.looks import Looks
 from pytest_studies.runtime.hashing import digest_of
 
+#: The fields of a cell that count its replicates.
+COUNTS = ("replicates", "stress_replicates", "interval_replicates")
 GLOBAL = {"level": "balanced_global"}
 
 
@@ -224,13 +227,36 @@ class Spec:
     report: Report = field(default_factory=Report.model_construct)
     #: The hash of each data file and saved model.
     inputs: dict[str, str] = field(default_factory=dict)
+    #: With `replicates: auto`: the fields of its `Looks`, and the keys of those `cells`.
+    stopping: dict[str, Any] | None = None
+
+    @cached_property
+    def looks(self) -> Looks | None:
+        own = self.stopping
+        return Looks(own["most"], own["precision"]) if own else None
+
+    @cached_property
+    def auto_cells(self) -> list[int]:
+        keys = set(self.stopping["cells"] if self.stopping else ())
+        return [g for g, cell in enumerate(self.cells) if cell.key in keys]
+
+    def stopped(self, stops: Mapping[str, int]) -> Spec:
+        """The design with so many replicates in the cells of these names."""
+        cells = [
+            dataclasses.replace(cell, **dict.fromkeys(COUNTS, stops[name]))
+            if name in stops
+            else cell  # type: ignore[arg-type]
+            for name, cell in zip(self.cell_names, self.cells, strict=True)
+        ]
+        return dataclasses.replace(self, cells=cells) if stops else self
 
     def plain(self) -> dict[str, Any]:
         # A training spec sets no key of its sections, and has none of them here.
         text = json.dumps(
             dataclasses.asdict(self), default=lambda each: each.model_dump(exclude_unset=True)
         )
-        return dict(json.loads(text))
+        # A design with a fixed size has no such key, which would change its hash.
+        return {k: v for k, v in json.loads(text).items() if v or k != "stopping"}
 
     @classmethod
     def of(cls, plain: Mapping[str, Any]) -> Spec:

@@ -58,7 +58,7 @@ def _declared(group: list[Any]) -> Iterator[Entry]:
             entry |= {
                 "comparator": register.comparator_label(each),
                 "scenarios": list(record.scenarios),
-                "replicates": int(record.replicates),
+                "replicates": record.replicates if record.looks else int(record.replicates),
                 "cells": len(record.cells),
             }
         yield entry

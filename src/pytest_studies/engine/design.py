@@ -147,6 +147,10 @@ class Task(ABC):
         methods = tuple(each.name for each in self.methods if each.name not in without)
         return Span(self.number, start, stop, methods, tuple(range(self.variants)))
 
+    def spans(self, without: Collection[str] = ()) -> list[Span]:
+        """All its work, less some methods."""
+        return [self.span(0, self.replicates, without)]
+
     @property
     def variants(self) -> int:
         return 1
@@ -248,7 +252,7 @@ class Design(ABC):
 
     def spans(self, without: Collection[str] = ()) -> list[Span]:
         """All the work, less some methods."""
-        return [task.span(0, task.replicates, without) for task in self.tasks]
+        return [span for task in self.tasks for span in task.spans(without)]
 
     def split(self, answers: Answers, spans: Iterable[Span]) -> tuple[Answers, Answers]:
         """The answers that lie in the spans, and the others."""

@@ -210,6 +210,8 @@ class _Fitting:
         self, error: BaseException, task: Task, replicate: int, method: str | None
     ) -> NoReturn:
         is_own = self._request.raising and isinstance(error, Exception)
+        if is_own and not isinstance(error, StudyError):
+            error.add_note(f"This is {task.describe(replicate, method)}.")
         if is_own or isinstance(error, MemoryError):
             raise error
         raise stopped(self._design, task, replicate, method, details(error)) from None

@@ -35,6 +35,9 @@ class Ledger:
     barrier: int
     #: A claim should take about this many seconds. At 0 it is one unit.
     pace: float
+    #: A run that stops at a look has a round of fits before each, and then an empty last one.
+    round: int = 0
+    is_last: bool = True
     todo: list[tuple[int, int]] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     #: Units whose process died, which run once more while nothing else does.
@@ -52,7 +55,17 @@ class Ledger:
 
     @property
     def finished(self) -> bool:
-        return self.done >= self.total
+        return self.done >= self.total and self.is_last
+
+    @property
+    def at_look(self) -> bool:
+        return self.done >= self.total and not self.is_last
+
+    def begin(self, round: int, total: int, reused: int, *, is_last: bool) -> None:
+        """Add the units of a round, unless another worker has."""
+        if round > self.round:
+            self._give_back(self.total, total)
+            self.round, self.total, self.reused, self.is_last = round, total, reused, is_last
 
     @property
     def seconds_left(self) -> float | None:

@@ -10,15 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple
 
-from threadpoolctl import threadpool_limits
-
 from pytest_studies.engine import fitting, observer, spans
 from pytest_studies.engine.design import Design, Lost, Scope
 from pytest_studies.engine.fitting import STEPS, Request
 from pytest_studies.engine.recipe import Fingerprint
 from pytest_studies.engine.shards import Shard
 from pytest_studies.errors import StudyError
-from pytest_studies.runtime import hashing, seeds
+from pytest_studies.runtime import hashing, seeds, threads
 from pytest_studies.runtime.beacon import IDLE, Beacon
 from pytest_studies.runtime.messages import Messages
 from pytest_studies.runtime.process import Executor, Interrupted, TimedOut
@@ -69,7 +67,7 @@ def _ready(design: Design, scope: Scope | None, watch: Watch | None) -> dict[str
 @contextlib.contextmanager
 def as_in_a_fit_process(design: Design) -> Iterator[None]:
     """Run users' code here as it would run there, and leave this process as it was."""
-    with contextlib.chdir(design.folder), threadpool_limits(1), seeds.globals_restored():
+    with contextlib.chdir(design.folder), threads.one_thread(), seeds.globals_restored():
         yield
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from pytest_studies.engine import shards, spans, spot_checks
 from pytest_studies.engine.design import Design
@@ -20,15 +20,39 @@ _MOST_REASONS = 5
 
 @dataclass(frozen=True)
 class Plan:
-    holdings: Holdings
-    todo: list[Span]
-    notes: list[str]
+    """What is taken over. How much is wanted in the end may not be known yet."""
 
-    def unproven(self, design: Design) -> list[Span]:
+    holdings: Holdings = field(default_factory=Holdings)
+    #: By task and method, why the latest answers that were stored do not serve; and why others
+    #: do not. A first run has nothing to explain.
+    reasons: tuple[Mapping[tuple[int, str], str], str] | None = None
+    refusal: str | None = None
+
+    def todo(self, design: Design, wanted: Sequence[Span]) -> list[Span]:
+        return list(map(design.fed, spans.lacking(wanted, self.holdings.spans)))
+
+    def unproven(self, design: Design, wanted: Sequence[Span]) -> list[Span]:
         """What is to be fitted of the methods that have not just repeated a stored answer."""
         proven = {each for span in self.holdings.spans for each in design.methods_in(span)}
-        left = (s.of(m.name for m in design.methods_in(s) if m not in proven) for s in self.todo)
+        todo = self.todo(design, wanted)
+        left = (s.of(m.name for m in design.methods_in(s) if m not in proven) for s in todo)
         return [span for span in left if span.methods]
+
+    def notes(self, design: Design, wanted: Sequence[Span]) -> list[str]:
+        if not self.reasons:
+            return [f"Nothing was reused, because {self.refusal}."] * bool(self.refusal)
+        held, by_reason = self.holdings.spans, defaultdict[str, Counter[str]](Counter)
+        for span in spans.lacking(wanted, held):
+            for name in span.methods:
+                reason = self.reasons[0].get((span.task, name), self.reasons[1])
+                by_reason[reason][name] += design.tasks[span.task].samples_in(span)
+        ranked = sorted(by_reason.items(), key=lambda each: -each[1].total())
+        inherited = spans.common(wanted, self.holdings.inherited)
+        return _reused(design, spans.common(wanted, held), inherited) + [
+            f"Fitted {_answers(counts.total())} of {listed(counts)}, because {reason}."
+            for reason, counts in ranked[:_MOST_REASONS]
+            if counts.total()
+        ]
 
 
 def plan(today: Today, store: AnswerStore, wanted: list[Span], refusal: str | None) -> Plan:
@@ -36,7 +60,7 @@ def plan(today: Today, store: AnswerStore, wanted: list[Span], refusal: str | No
     cache, evidence = store.cache, store.evidence
     if evidence and evidence.is_vouched_for:
         cache.discard()
-        return Plan(Holdings((), evidence.spans), spans.lacking(wanted, evidence.spans), [])
+        return Plan(Holdings((), evidence.spans))
     search = _Search(today, wanted)
     holdings = Holdings() if refusal else search.holdings(store)
     if held := spans.common(wanted, holdings.spans):
@@ -44,17 +68,15 @@ def plan(today: Today, store: AnswerStore, wanted: list[Span], refusal: str | No
         if moved := spot_checks.moved(today.remote, trial, held):
             refusal = f"a refit differs from the stored answer, though no change was seen: {moved}"
     if refusal:
-        notes = [f"Nothing was reused, because {refusal}."] * bool(evidence or cache.logs())
+        refused = Plan(refusal=refusal if evidence or cache.logs() else None)
         cache.discard()
         if evidence and not evidence.flaw:
             cache.doubt(evidence)
-        return Plan(Holdings(), wanted, notes)
+        return refused
     cache.prune(entry.log for entry, _ in holdings.cached)
-    todo = spans.lacking(wanted, held)
-    notes = [*_reused(today.design, held, holdings.inherited), *search.explained(todo)]
-    # A first run has nothing to explain.
-    notes *= bool(evidence or search.reasons)
-    return Plan(holdings, list(map(today.design.fed, todo)), notes)
+    return Plan(
+        holdings, (search.reasons, search.otherwise) if evidence or search.reasons else None
+    )
 
 
 class _Search:
@@ -62,7 +84,7 @@ class _Search:
         self._today, self._wanted, self._tasks = today, wanted, today.design.tasks
         #: By task and method: why the latest answers that were stored do not serve.
         self.reasons: dict[tuple[int, str], str] = {}
-        self._otherwise = NEW.reason
+        self.otherwise = NEW.reason
 
     def _valid(self, recipe: Recipe, held: Iterable[Span]) -> list[Span]:
         change, valid = self._today.against(recipe, in_any_variant=False), []
@@ -85,7 +107,7 @@ class _Search:
         """The cache comes first, since it may know better: its run may not have been published."""
         evidence, published, cached = store.evidence, [], []
         if evidence:
-            self._otherwise = evidence.flaw or self._otherwise
+            self.otherwise = evidence.flaw or self.otherwise
             published = self._valid(evidence.recipe, evidence.spans)
             if store.cache.doubts(evidence):
                 self.reasons = dict.fromkeys(self.reasons, "the last run began afresh")
@@ -95,20 +117,6 @@ class _Search:
                 cached.append((entry, valid))
         left = spans.lacking(self._wanted, Holdings(cached).spans)
         return Holdings(cached, spans.common(left, published))
-
-    def explained(self, todo: Sequence[Span]) -> list[str]:
-        by_reason = defaultdict[str, Counter[str]](Counter)
-        for span in todo:
-            for name in span.methods:
-                by_reason[self.reasons.get((span.task, name), self._otherwise)][name] += (
-                    self._tasks[span.task].samples_in(span)
-                )
-        ranked = sorted(by_reason.items(), key=lambda each: -each[1].total())
-        return [
-            f"Fitted {_answers(counts.total())} of {listed(counts)}, because {reason}."
-            for reason, counts in ranked[:_MOST_REASONS]
-            if counts.total()
-        ]
 
 
 def _answers(count: int) -> str:

@@ -7,6 +7,7 @@ them then concludes, and all of them read what it wrote.
 from __future__ import annotations
 
 import contextlib
+import functools
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,18 +16,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Generic, Literal, Protocol, TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from pytest_studies.engine import laws, ledger, reuse, spans, spot_checks
 from pytest_studies.engine.fitting import SHARD_SECONDS, STEPS, Request
 from pytest_studies.engine.ledger import Claim, Ledger
 from pytest_studies.engine.recipe import Fingerprint, Recipe
 from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.spans import HEAD, Span
-from pytest_studies.engine.store import AnswerStore, Cache, Holdings, Inheritance, Store, recipe_of
+from pytest_studies.engine.stopping import Course, Stopping, Stops
+from pytest_studies.engine.store import AnswerStore, Cache, Inheritance, Store, recipe_of
 from pytest_studies.engine.today import Today
 from pytest_studies.errors import StudyError
-from pytest_studies.runtime import hashing, watching
+from pytest_studies.runtime import hashing, threads, watching
 from pytest_studies.runtime.beacon import IDLE
 from pytest_studies.runtime.board import Board, Seats
 from pytest_studies.runtime.cluster import Cluster
@@ -56,6 +56,23 @@ class Job:
     after_head: Callable[[Store], None] | None = None
     #: Told why, if the run stops on a fit.
     on_stop: Callable[[str], None] = lambda _: None
+    #: With it, the spans are the most that may be wanted.
+    stopping: Stopping | None = None
+
+
+@dataclass(frozen=True)
+class _Round:
+    """The fits before a look, in turn. The ledger counts their units from `start`."""
+
+    turns: list[Span]
+    start: int = 0
+    course: Course | None = None
+    #: How many units are wanted by its end, those reused included.
+    wanted: int = 0
+
+    @property
+    def is_last(self) -> bool:
+        return not (self.course and self.course.going)
 
 
 class Work(Protocol[T_co]):
@@ -67,7 +84,7 @@ class Work(Protocol[T_co]):
     def prepare(self, executor: Executor | None) -> Job:
         """Check what can be checked before any fit. Every worker calls it."""
 
-    def conclude(self, store: Store, recipe: Recipe) -> T_co:
+    def conclude(self, store: Store, recipe: Recipe, stops: Stops) -> T_co:
         """Judge the shards, and publish them with what made them."""
 
 
@@ -91,6 +108,9 @@ class Runner(Generic[T_co]):
 
     def __post_init__(self) -> None:
         self._leaving = threading.Event()
+        self._round: Callable[[int], _Round] = functools.cache(
+            lambda number: self.board.read(f"round-{number}")
+        )
 
     def join(self) -> T_co | None:
         """The run's result, or None if the worker left first. Raises if the run stopped."""
@@ -135,7 +155,7 @@ class Runner(Generic[T_co]):
                 else:
                     self._work(seat)
             if self.board.read("ledger").finished:
-                with threadpool_limits(1):
+                with threads.one_thread():
                     self.board.once("result", self._conclude)
 
     def _prepare(self, executor: Executor | None) -> None:
@@ -145,31 +165,43 @@ class Runner(Generic[T_co]):
         self._store = job.own_store or self._answers
         with self._told_of_a_stop():
             opened = self.board.once("opened", self._open)
-        self._recipe, samples, self._answers.holdings, self._turns = opened
+        self._recipe, samples, self._plan = opened
+        self._answers.holdings = self._plan.holdings
         if job.today and job.today.recipe.modules != self._recipe.modules:
             raise StudyError("the sources changed while the run was starting: run it again")
         if any(not laws.same(law, samples[key]) for key, law in job.samples.items()):
             raise StudyError(f"two workers draw different samples. {laws.REMEDY}")
 
-    def _open(self) -> tuple[Recipe, Mapping[str, Fingerprint], Holdings, list[Span]]:
-        """Start the ledger, and give what all workers go by, with what is left to do, in turn."""
-        job, plan = self._job, reuse.Plan(Holdings(), self._job.spans, [])
+    def _open(self) -> tuple[Recipe, Mapping[str, Fingerprint], reuse.Plan]:
+        """Start the ledger and the first round, and give what all workers go by."""
+        job, plan = self._job, reuse.Plan()
         if job.today and not job.own_store:
             plan = reuse.plan(job.today, self._answers, job.spans, job.refusal)
-        spot_checks.require_repeatable(job.remote, plan.unproven(job.remote.design))
+        course = job.stopping.start if job.stopping else None
+        unproven = plan.unproven(job.remote.design, self._wanted(course))
+        spot_checks.require_repeatable(job.remote, unproven)
         if job.own_store:
-            turns, opened = job.spans, Ledger(len(job.spans), 0, len(job.spans), pace=0)
+            first, opened = _Round(job.spans), Ledger(len(job.spans), 0, len(job.spans), pace=0)
         else:
-            turns = spans.in_rounds(plan.todo)
-            total, head = spans.units(turns), spans.units(spans.clipped(turns, 0, HEAD))
-            reused, barrier = (
-                max(spans.units(job.spans) - total, 0),
-                head if job.after_head else total,
-            )
-            opened = Ledger(total, reused, barrier, SHARD_SECONDS)
-        self.board.write("reuse", plan.notes)
+            first = self._planned(plan, course)
+            total, head = spans.units(first.turns), spans.units(spans.clipped(first.turns, 0, HEAD))
+            reused, barrier = max(first.wanted - total, 0), head if job.after_head else total
+            opened = Ledger(total, reused, barrier, SHARD_SECONDS, is_last=first.is_last)
+        self.board.write("round-0", first)
         self.board.write("ledger", opened)
-        return job.today.recipe if job.today else Recipe(), job.samples, plan.holdings, turns
+        return job.today.recipe if job.today else Recipe(), job.samples, plan
+
+    def _wanted(self, course: Course | None) -> list[Span]:
+        job = self._job
+        return job.stopping.spans(course.stops) if course and job.stopping else job.spans
+
+    def _planned(
+        self, plan: reuse.Plan, course: Course | None, done: Iterable[Span] = (), start: int = 0
+    ) -> _Round:
+        design, wanted = self._job.remote.design, self._wanted(course)
+        self.board.write("reuse", plan.notes(design, wanted))
+        todo = plan.todo(design, spans.lacking(wanted, done))
+        return _Round(spans.in_rounds(todo), start, course, spans.units(wanted))
 
     @contextlib.contextmanager
     def _told_of_a_stop(self) -> Iterator[None]:
@@ -180,13 +212,16 @@ class Runner(Generic[T_co]):
             raise
 
     def _conclude(self) -> T_co:
+        course = self._round(self.board.read("ledger").round).course
+        if course:
+            self._answers.holdings = self._plan.holdings.within(self._wanted(course))
         recipe = self._recipe.with_seen(self._store.recipes())
         for name, state in ((k, v) for own in recipe.files.values() for k, v in own.items()):
             # A module that was edited since it was loaded has mixed no answers.
             path = self._job.remote.design.folder / name
             if path.suffix != ".py" and hashing.state(path) != state:
                 raise watching.changed_during_the_run(name)
-        result = self.work.conclude(self._store, recipe)
+        result = self.work.conclude(self._store, recipe, course.stops if course else {})
         if (keeps := self._job.keeps) != "all":
             cache = self._answers.cache
             cache.discard(cache.logs(self.run_id) if keeps == "earlier" else None)
@@ -201,10 +236,13 @@ class Runner(Generic[T_co]):
                 claim = state.claim(seat, self._seats.occupied)
             if claim:
                 with self._told_of_a_stop():
-                    self._do(claim)
+                    self._do(claim, self._round(state.round))
             elif state.at_barrier and not passed_head:
                 with self._told_of_a_stop():
                     passed_head = self.board.once("head", self._look_at_head)
+            elif state.at_look:
+                with self._told_of_a_stop():
+                    self._begin(state.round + 1)
             elif state.finished:
                 return
             else:
@@ -215,10 +253,26 @@ class Runner(Generic[T_co]):
             self._job.after_head(self._store)
         return True
 
-    def _do(self, claim: Claim) -> None:
+    def _begin(self, number: int) -> None:
+        """Begin a round. One worker takes the look before it, while the others wait."""
+
+        def look() -> _Round:
+            last, stopping = self._round(number - 1), self._job.stopping
+            assert last.course
+            assert stopping
+            course = last.course.after(functools.partial(stopping.settled, self._answers.holding))
+            start = last.start + spans.units(last.turns)
+            return self._planned(self._plan, course, self._wanted(last.course), start)
+
+        new = self.board.once(f"round-{number}", look)
+        total = new.start + spans.units(new.turns)
+        with ledger.editing(self.board) as state:
+            state.begin(number, total, max(new.wanted - total, 0), is_last=new.is_last)
+
+    def _do(self, claim: Claim, round: _Round) -> None:
         remote, whole = self._job.remote, self._job.own_store is not None
-        ends = claim.start, claim.stop
-        wanted = self._turns[slice(*ends)] if whole else spans.sliced(self._turns, *ends)
+        ends = claim.start - round.start, claim.stop - round.start
+        wanted = round.turns[slice(*ends)] if whole else spans.sliced(round.turns, *ends)
         try:
             shard = remote.fit(Request(wanted, whole=whole))
         except Crashed as crash:

@@ -19,7 +19,7 @@ from pytest_studies.engine import shards
 from pytest_studies.engine.design import Design
 from pytest_studies.engine.recipe import Recipe
 from pytest_studies.engine.shards import Entry, Shard
-from pytest_studies.engine.spans import Span
+from pytest_studies.engine.spans import Span, by_task
 from pytest_studies.errors import StudyError
 from pytest_studies.runtime.messages import Said
 
@@ -66,6 +66,16 @@ class Holdings:
     @property
     def spans(self) -> list[Span]:
         return [*self.inherited, *(span for _, own in self.cached for span in own)]
+
+    def within(self, wanted: Iterable[Span]) -> Holdings:
+        """Less the tasks that these spans lack, and the replicates past their end."""
+        ends = {task: max(each.stop for each in own) for task, own in by_task(wanted).items()}
+
+        def cut(held: Iterable[Span]) -> list[Span]:
+            return [part for each in held if (part := each.between(0, ends.get(each.task, 0))).size]
+
+        cached = [(entry, own) for entry, held in self.cached if (own := cut(held))]
+        return Holdings(cached, cut(self.inherited))
 
 
 class Cache:
@@ -151,6 +161,10 @@ class AnswerStore:
             yield self.design.adopted(_whole(entry.shard(spans)), entry.held)
         for entry in self._fitted():
             yield _whole(entry.shard(self.spans_of(entry)))
+
+    def holding(self, wanted: list[Span]) -> Iterator[Shard]:
+        """The shards, less those of earlier runs that hold nothing of these spans."""
+        return dataclasses.replace(self, holdings=self.holdings.within(wanted)).read()
 
     def recipes(self) -> Iterator[Recipe]:
         if self.evidence and self.holdings.inherited and not self.evidence.is_vouched_for:

@@ -26,10 +26,9 @@ from pytest_studies.engine.table import Answers
 from pytest_studies.engine.today import Change
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.evidence.revisions import Revisions
+from pytest_studies.judging.statistic import PROOF
 from pytest_studies.runtime.process import Interrupted
 
-#: If 1% of the replicates had moved, this many would all miss them with a chance under 1%.
-PROOF = 459
 #: The share of the budget for a second look at what has not changed.
 _FURTHER = 1 / 40
 #: For a task's position and a method's name.
@@ -129,7 +128,7 @@ class Probe:
         seed = str(sorted({(each.reason, *sorted(each.sources)) for each in changes.values()}))
         seed += str((scope := self.remote.design.scope) and scope.modules)
         own = {pair for pair, change in changes.items() if change.sources}
-        whole = self.remote.design.spans()
+        whole = [task.span(0, task.replicates) for task in self.remote.design.tasks]
         suspects = spans.common(further, (whole[task].of([name]) for task, name in changes))
         self.refit(suspects, budget / 4)
         left = self.refit(self.drawn(own, seed), budget)

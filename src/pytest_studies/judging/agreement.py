@@ -14,7 +14,7 @@ from pytest_studies.judging.clauses import Clause, Finding, evaluate
 from pytest_studies.judging.fills import Candidate
 from pytest_studies.judging.regions import PASS, Measure, at_least, at_most
 from pytest_studies.judging.sample import CellRows
-from pytest_studies.judging.statistic import Context, Statistic
+from pytest_studies.judging.statistic import PROOF, Context, Statistic
 from pytest_studies.judging.terms import SCALES
 
 NAME = "agreement"
@@ -50,6 +50,7 @@ class AgreeingShare(Rate):
 @dataclass(frozen=True)
 class LargestGap(Statistic):
     id = "gap"
+    least_replicates = PROOF
 
     @property
     def title(self) -> str:
@@ -83,6 +84,8 @@ class Agreement:
     description: str
     #: Whether it does not pass, and some sample that both kept is to blame.
     some_differ: bool
+    #: Whether every sample was kept, and is held to the largest gap in all its aspects.
+    is_strict: bool
     row: dict[str, object]
 
 
@@ -97,7 +100,7 @@ def _parts(
         return np.array([side[column][at] for side, at in sides])
 
     estimates, ses = scales.forward(both("estimate"), codes), both("std_error")
-    errors = estimates - scales.forward(both("truth"), codes)
+    errors = estimates - np.nan_to_num(scales.forward(both("truth"), codes))
     sd = np.fmin.reduce([spreads.robust_sd(each) for each in errors])
     se = np.fmin.reduce(ses) if se_comparable else ses[0]
     unit = np.where(se > _ROUNDING * sd, se, sd)
@@ -115,7 +118,7 @@ def _parts(
         logs = np.where(apart(ses) == 0, 0, abs(np.log(ses[0] / ses[1])))
         parts.append(Aspect("std_error", ("std_error",), over(apart(ses), unit), logs / STD_ERRORS))
     ends = np.array([both("ci_lower"), both("ci_upper")])
-    if not np.isnan(ends).all():
+    if not np.isnan(ends).all(axis=(0, 2)).any():
         on_scale = scales.forward(ends, codes)
         # An end outside the scale's domain, such as a negative limit of a ratio, is compared as it
         # is, in the unit that the SE has on the reported scale.
@@ -146,7 +149,8 @@ def compare(
     strict, limit = (twins, TWIN_GAP) if tolerance is None else (parts, tolerance)
     excesses, gaps = np.array([p.excess for p in parts]), np.array([p.gap for p in strict])
     columns = {_AGREES: (excesses <= 1).all(axis=0) * 1.0, _GAP: gaps.max(axis=0, initial=0)}
-    arms = [Arm(ids, columns, np.union1d(subject.arm.lost, reference.arm.lost), ())]
+    lost = np.setdiff1d(reference.arm.all_ids, ids, assume_unique=True)
+    arms = [Arm(ids, columns, lost, ())]
     findings, row = [], dict[str, object](twins=";".join(part.name for part in twins) or None)
     if tolerance is None:
         findings.append(evaluate(SHARE, arms, context, accounting=accounting))
@@ -165,7 +169,8 @@ def compare(
         description += ". On most samples the two are the same in this, so look for a rare branch"
     too_few = findings[0].outcome != PASS and not columns[_AGREES].all()
     row["worst_replicate"] = worst
-    return Agreement(tuple(findings), worst, description, too_far or too_few, row)
+    is_strict = len(strict) == len(parts) and not len(lost)
+    return Agreement(tuple(findings), worst, description, too_far or too_few, is_strict, row)
 
 
 def _description(subject: CellRows, reference: CellRows, part: Aspect, replicate: int) -> str:

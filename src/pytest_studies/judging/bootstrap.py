@@ -13,19 +13,16 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import special
 from threadpoolctl import ThreadpoolController
 
 from pytest_studies.judging.arms import DEVIATION, ERROR, SE, Arm, Completion
-from pytest_studies.judging.intervals import finite_quantiles
-from pytest_studies.judging.regions import Measure
 from pytest_studies.judging.spreads import magnitude
 from pytest_studies.runtime import seeds
 
 F = TypeVar("F")
 CHUNK_BYTES = 32 * 2**20
 _MATRIX_BYTES = 96 * 2**20
-_POWERS = 13
+_POWERS = 4
 # These products are too small for threads, which would also take the cores of other workers.
 _one_thread: Callable[[F], F] = ThreadpoolController().wrap(limits=1, user_api="blas")
 
@@ -38,21 +35,15 @@ class Frame:
     error_unit: float
     se_unit: float
     deviation_unit: float
-    #: The means of the standard errors and of their squares, in their unit.
-    se_centres: tuple[float, float]
 
     @classmethod
     def of(cls, arm: Arm) -> Frame:
-        centre, se_unit = arm[ERROR].mean(), magnitude(arm[SE])
-        se = arm[SE] / se_unit
-        units = magnitude(arm[ERROR] - centre), se_unit, magnitude(arm[DEVIATION])
-        return cls(centre, *units, (se.mean(), (se * se).mean()))
+        centre = arm[ERROR].mean()
+        return cls(centre, *map(magnitude, (arm[ERROR] - centre, arm[SE], arm[DEVIATION])))
 
     def powers(self, error: np.ndarray, se: np.ndarray, deviation: np.ndarray) -> np.ndarray:
-        u, se = (error - self.error_centre) / self.error_unit, se / self.se_unit
-        u2, centred = u * u, (se - self.se_centres[0], se * se - self.se_centres[1])
-        products = [each for y in centred for each in (y, y * y, u * y, u2 * y)]
-        return np.array([u, u2, u2 * u, u2 * u2, *products, (deviation / self.deviation_unit) ** 2])
+        u = (error - self.error_centre) / self.error_unit
+        return np.array([u, u * u, se / self.se_unit, (deviation / self.deviation_unit) ** 2])
 
 
 @dataclass(frozen=True)
@@ -63,19 +54,13 @@ class Moments:
     frame: Frame
     m: int
 
-    @classmethod
-    def unresampled(cls, arm: Arm) -> Moments:
-        frame = Frame.of(arm)
-        powers = frame.powers(arm[ERROR], arm[SE], arm[DEVIATION])
-        return cls(powers.mean(axis=1, keepdims=True), frame, len(arm))
-
     @property
     def mean_error(self) -> np.ndarray:
         return np.asarray(self.frame.error_centre + self.frame.error_unit * self.means[0])
 
     @property
     def mean_se(self) -> np.ndarray:
-        return np.asarray(self.frame.se_unit * (self.frame.se_centres[0] + self.means[4]))
+        return np.asarray(self.frame.se_unit * self.means[2])
 
     @property
     def sd(self) -> np.ndarray:
@@ -89,49 +74,13 @@ class Moments:
 
     @property
     def rms_deviation(self) -> np.ndarray:
-        return np.asarray(self.frame.deviation_unit * np.sqrt(self.means[-1]))
+        return np.asarray(self.frame.deviation_unit * np.sqrt(self.means[3]))
 
     @property
     def _variance(self) -> np.ndarray:
         variance = self.means[1] - self.means[0] ** 2
         # What is left of a resample of equal values is rounding error.
         return np.where(variance > 1e-13 * self.means[1], variance, 0.0)
-
-    def _ratio(self, se: str | None, b: int, factor: float) -> tuple[np.ndarray, np.ndarray]:
-        """factor * (the "mean" or "rms" SE) * sd(e)^b, and the variance of its logarithm."""
-        (u, u2, u3, u4), v = self.means[:4], self._variance
-        ratio, variance = np.full(len(u), factor), np.zeros(len(u))
-        if b:
-            fourth = u4 - 4 * u * u3 + 6 * u * u * u2 - 3 * u**4
-            ratio *= self.sd**b
-            variance += b * b * (fourth / v**2 - 1) / 4
-        if se:
-            at, a = (1, 0.5) if se == "rms" else (0, 1)
-            y, y2, uy, u2y = self.means[4 + 4 * at : 8 + 4 * at]
-            mu = self.frame.se_centres[at] + y
-            ratio *= self.frame.se_unit * mu**a
-            variance += a * a * (y2 - y * y) / mu**2
-            if b:
-                variance += a * b * (u2y - u2 * y - 2 * u * (uy - u * y)) / (mu * v)
-        return ratio, variance / self.m
-
-    def studentized(self, se: str | None, b: int, level: float, factor: float = 1.0) -> Measure:
-        """That ratio, with its interval on the log scale: bootstrap-t, or else Student's."""
-        ratio, variance = self._ratio(se, b, factor)
-        if variance[0] < 1e-24 or ratio[0] == 0:
-            return Measure.point(ratio[0], self.m)
-        if len(ratio) > 1:
-            pivots = np.log(ratio[1:] / ratio[0]) / np.sqrt(variance[1:])
-            low, high = finite_quantiles(pivots, (1 - level) / 2)
-        else:
-            low, high = special.stdtrit(self.m - 1, [(1 - level) / 2, (1 + level) / 2])
-        lower, upper = ratio[0] * np.exp(-np.sqrt(variance[0]) * np.array([high, low]))
-        return Measure(float(ratio[0]), float(lower), float(upper), self.m)
-
-
-def percentile(values: np.ndarray, tail: float, m: int) -> Measure:
-    """The percentile interval of a statistic of `Moments`, with `tail` outside each end."""
-    return Measure(float(values[0]), *finite_quantiles(values[1:], tail), m)
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pytest_studies.errors import one_of
-from pytest_studies.judging import fills, intervals, spreads
+from pytest_studies.judging import fills, intervals, ratios, spreads
 from pytest_studies.judging.arms import COVERED, ERROR, REJECTED, SE, WIDTH, Arm, extra
-from pytest_studies.judging.bootstrap import Moments
 from pytest_studies.judging.fills import Candidate
 from pytest_studies.judging.regions import Measure
-from pytest_studies.judging.statistic import Context, Statistic
+from pytest_studies.judging.statistic import PROOF, Context, Statistic
 
 _SES = "standard errors, and estimates that are not all the same"
 
@@ -150,7 +149,11 @@ class OverCoverage(Statistic):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _SERatio(Statistic):
+class SERatioPoint(Statistic):
+    """The mean SE over the errors' SD, with an interval that allows for heavy tails."""
+
+    id = "S4"
+    tier = "point exact, interval enumerated"
     #: Whether lower limits read the root mean square SE. Where the SE varies from sample to
     #: sample, even an exact one has a mean below the errors' SD.
     rms_from_below: bool = False
@@ -168,36 +171,20 @@ class _SERatio(Statistic):
         return _SES
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
-        (moments,) = (
-            context.bootstrap.moments(arms) if self.resampled else map(Moments.unresampled, arms)
-        )
-        below = moments.studentized("rms", -1, context.level) if self.rms_from_below else None
-        return replace(moments.studentized("mean", -1, context.level), from_below=below)
-
-    def point(self, arms: Sequence[Arm]) -> float:
-        return se_ratio(arms[0])
+        given = arms[0][SE], arms[0][ERROR], context.level
+        below = ratios.ratio(*given, rms=True) if self.rms_from_below else None
+        return replace(ratios.ratio(*given), from_below=below)
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
         return fills.crossed(arms, lambda arm: fills.errors_and_ses(arm, widen))
 
 
 @dataclass(frozen=True, kw_only=True)
-class SERatioPoint(_SERatio):
-    """The mean SE over the errors' SD, with a delta-method interval around that point.
-
-    It needs no resamples, so it is quicker than `SERatio`, and rougher under heavy tails.
-    """
-
-    id = "S4"
-    tier = "point exact, interval enumerated"
-
-
-@dataclass(frozen=True, kw_only=True)
-class SERatio(_SERatio):
-    """The SE ratio with its studentized interval; of the intervals' widths if `implied`."""
+class SERatio(SERatioPoint):
+    """The SE ratio or, if `implied`, the same ratio of the intervals' widths."""
 
     id = "S5"
-    resampled = True
+    tier = "enumerated"
     implied: bool = False
 
     @property
@@ -213,7 +200,6 @@ class Efficiency(Statistic):
     """Root n times the "empirical" SD or the "reported" SE, over the efficiency bound."""
 
     id = "S5"
-    resampled = True
     of: str = "empirical"
 
     def __post_init__(self) -> None:
@@ -228,12 +214,15 @@ class Efficiency(Statistic):
         return f"an efficiency bound, {_SES}"
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
-        factor = math.sqrt(arms[0].n) / (arms[0].efficiency_bound or math.nan)
-        se, b = (None, 1) if self.of == "empirical" else ("mean", 0)
-        return context.bootstrap.moments(arms)[0].studentized(se, b, context.level, factor)
-
-    def point(self, arms: Sequence[Arm]) -> float:
-        return sd(arms[0]) if self.of == "empirical" else arms[0][SE].mean()
+        (arm,) = arms
+        factor = math.sqrt(arm.n) / (arm.efficiency_bound or math.nan)
+        if self.of == "reported":
+            found = ratios.ratio(arm[SE], None, context.level)
+            ends = factor * np.array([found.value, found.lower, found.upper])
+        else:
+            found = ratios.ratio(None, arm[ERROR], context.level)
+            ends = factor / np.array([found.value, found.upper, found.lower])
+        return Measure(float(ends[0]), float(ends[1]), float(ends[2]), len(arm))
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
         return fills.crossed(arms, lambda arm: fills.errors_and_ses(arm, widen))
@@ -294,6 +283,7 @@ class ColumnMaximum(Statistic):
     """The largest absolute value of an extra column. One lost value could be any size."""
 
     id = "max"
+    least_replicates = PROOF
     column: str
 
     @property
@@ -312,12 +302,15 @@ class ColumnMaximum(Statistic):
 class Custom(Statistic):
     """A study's own statistic of one cell. It has no candidates, so any loss is red.
 
+    Its interval cannot be widened for several looks, so only the last look settles it.
+
     `function` takes a dict of arrays (`error`, `std_error`, `covered`, `rejected` and the extra
     columns), and returns (value, lower, upper), or a bare number for an identity that no luck can
     satisfy.
     """
 
     id = "custom"
+    can_stop = False
     name: str
     function: Callable[[Mapping[str, np.ndarray]], float | tuple[Any, ...]] = field(repr=False)
 

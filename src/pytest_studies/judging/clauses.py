@@ -238,7 +238,7 @@ def _account(
     gate = WORST_CASE_FAILS if passes and not survives else WITHIN_BOUND
     name, least = min(measures, key=lambda each: bands.slack(each[1]))
     tier = statistic.tier_on(arms)
-    if statistic.label != "range":
+    if statistic.label != "range" or not context.published:
         return Account(gate, bands.slack(least), name, tier=tier)
     tipping = 0.0
     if passes and survives:

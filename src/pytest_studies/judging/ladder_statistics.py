@@ -10,7 +10,6 @@ import numpy as np
 from pytest_studies.errors import one_of
 from pytest_studies.judging import fills, intervals
 from pytest_studies.judging.arms import ERROR, SE, Arm
-from pytest_studies.judging.bootstrap import percentile
 from pytest_studies.judging.cell_statistics import robust_sd, sd
 from pytest_studies.judging.fills import Candidate
 from pytest_studies.judging.regions import Measure
@@ -52,7 +51,7 @@ class Slope(Statistic):
         moment = {"empirical_sd": "sd", "reported_se": "mean_se", "bias": "mean_error"}[self.of]
         rungs = [abs(getattr(each, moment)) for each in context.bootstrap.moments(arms)]
         slopes = _weights(arms) @ np.log(rungs)
-        return percentile(slopes, (1 - context.level) / 2, sum(map(len, arms)))
+        return context.percentile(slopes, sum(map(len, arms)))
 
     def point(self, arms: Sequence[Arm]) -> float:
         return float(_weights(arms) @ np.log([self.rung(arm) for arm in arms]))
@@ -132,7 +131,7 @@ class BiasGrowth(_TwoSizes):
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         small, large = context.bootstrap.moments(arms)
         growth = large.mean_error / large.sd - small.mean_error / small.sd
-        return percentile(growth, (1 - context.level) / 2, small.m + large.m)
+        return context.percentile(growth, small.m + large.m)
 
     def point(self, arms: Sequence[Arm]) -> float:
         return _standardized(arms[1]) - _standardized(arms[0])

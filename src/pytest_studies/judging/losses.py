@@ -25,7 +25,7 @@ class Records:
 
     def __init__(self, records: pd.DataFrame) -> None:
         self._by_cell: dict[tuple[str, str, str], list[Any]] = defaultdict(list[Any])
-        for each in records.itertuples():
+        for each in records.itertuples() if len(records) else ():
             for scenario in {each.scenarios, *each.scenarios.split(";")}:
                 self._by_cell[each.implementation, scenario, each.estimands].append(each)
 
@@ -37,6 +37,8 @@ class Records:
 
 def lost_ids(cell: str, kept: np.ndarray, requested: np.ndarray, records: list[Any]) -> np.ndarray:
     """The ids that a cell lacks. Each must have a record, and none may have a row as well."""
+    if not records and len(kept) > 1 and np.array_equal(kept, requested):
+        return kept[:0]
     lost = np.setdiff1d(requested, kept, assume_unique=True)
     recorded = np.unique(np.array([each.replicate for each in records], dtype=np.int64))
     for ids, problem in (

@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_studies.judging import fills, intervals, spreads
 from pytest_studies.judging.arms import COVERED, DEVIATION, ERROR, Arm, shared
-from pytest_studies.judging.bootstrap import Moments, percentile
+from pytest_studies.judging.bootstrap import Moments
 from pytest_studies.judging.cell_statistics import SERatio, robust_sd, sd, se_ratio
 from pytest_studies.judging.fills import Candidate
 from pytest_studies.judging.regions import Measure
@@ -75,7 +75,9 @@ class PairedRMSE(PairStatistic):
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         first, second = _moments(arms, context)
-        return percentile(first.rms_deviation / second.rms_deviation, 1 - context.level, first.m)
+        return context.percentile(
+            first.rms_deviation / second.rms_deviation, first.m, one_sided=True
+        )
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
         farthest = max(fills.value_range(arms[0][DEVIATION], widen), key=abs)
@@ -177,7 +179,7 @@ class CalibrationExcess(PairStatistic):
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         first, second = _moments(arms, context)
         excess = abs(first.mean_se / first.sd - 1) - abs(second.mean_se / second.sd - 1)
-        return percentile(excess, 1 - context.level, first.m)
+        return context.percentile(excess, first.m, one_sided=True)
 
     def point(self, arms: Sequence[Arm]) -> float:
         return _miscalibration(arms[0]) - _miscalibration(arms[1])
@@ -205,7 +207,7 @@ class SERatioDeficit(PairStatistic):
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         first, second = _moments(arms, context)
         deficit = second.mean_se / second.sd - first.mean_se / first.sd
-        return percentile(deficit, (1 - context.level) / 2, first.m)
+        return context.percentile(deficit, first.m)
 
     def point(self, arms: Sequence[Arm]) -> float:
         return se_ratio(arms[1]) - se_ratio(arms[0])
@@ -228,7 +230,7 @@ class SpreadRatio(PairStatistic):
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         first, second = _moments(arms, context)
-        return percentile(first.sd / second.sd, 1 - context.level, first.m)
+        return context.percentile(first.sd / second.sd, first.m, one_sided=True)
 
     def point(self, arms: Sequence[Arm]) -> float:
         return sd(arms[0]) / sd(arms[1])
@@ -279,7 +281,7 @@ class RMSERatio(PairStatistic):
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         first, second = _moments(arms, context)
-        return percentile(first.rms_error / second.rms_error, (1 - context.level) / 2, first.m)
+        return context.percentile(first.rms_error / second.rms_error, first.m)
 
     def point(self, arms: Sequence[Arm]) -> float:
         return _rmse(arms[0]) / _rmse(arms[1])

@@ -80,9 +80,10 @@ class Pair:
     subject: CellRows
     reference: CellRows
     comparison: Comparison
-    subject_verdict: Verdict
-    reference_verdict: Verdict
-    targeted: bool | None
+    #: Their truth tests, where those were made.
+    subject_verdict: Verdict | None = None
+    reference_verdict: Verdict | None = None
+    targeted: bool | None = None
 
     @property
     def kind(self) -> str:
@@ -102,6 +103,8 @@ def legs(terms: Terms, *, se_comparable: bool, matching: bool) -> list[Clause]:
     Against a matching implementation only a shortfall in coverage counts, as it does for a
     conservative study. Intervals that are wider than its own are for `agreement` to judge.
     """
+    if not terms.has_truth:
+        return []
     margins = terms.margins
     band = within(-margins.paired_difference, margins.paired_difference)
     clauses = [
@@ -127,11 +130,11 @@ def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str,
     if len(first) < 2:
         raise StudyError(f"{pair.subject.key} and {pair.reference.key} share under 2 replicates")
     loss = losses.binding([pair.subject.loss, pair.reference.loss])
-    similarity, *not_inferior = (
+    own = [
         evaluate(leg, arms, context, accounting=not loss.exceeded)
         for leg in legs(terms, se_comparable=pair.se_comparable, matching=pair.kind == MATCHING)
-    )
-    matched = None
+    ]
+    similar, not_inferior, matched, better = own[:1], own[1:], None, None
     if pair.kind == MATCHING:
         matched = agreement.compare(
             pair.subject,
@@ -142,22 +145,21 @@ def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str,
             accounting=not loss.exceeded,
         )
     agreeing = matched.findings if matched else ()
-    findings = [similarity, *not_inferior, *agreeing]
+    findings = [*own, *agreeing]
     if pair.targeted is False:
         route = "untargeted"
     elif loss.exceeded:
         route = BOUND_EXCEEDED
     else:
-        better = None
         if not (matched or terms.point_only):
             closeness = next(each.statistic for each in not_inferior if each.name == "coverage")
             better = evaluate(Clause("superior", closeness, above(0)), arms, context)
-        route = _route(pair, [similarity, *agreeing], not_inferior, better)
+        route = _route(pair, [*similar, *agreeing], not_inferior, better)
     gate = BOUND_EXCEEDED if loss.exceeded else worst_gate(each.gate for each in findings)
     if loss.lost and route in ("superior", "equivalent", "unaccounted"):
         gate = WORST_CASE_FAILS if route == "unaccounted" else WITHIN_BOUND
     difference = first[DEVIATION] - second[DEVIATION]
-    lost = np.union1d(arms[0].lost, arms[1].lost)
+    lost = np.setdiff1d(arms[1].all_ids, first.ids, assume_unique=True)
     telling = int(lost[0] if len(lost) else first.ids[np.argmax(abs(difference))])
     causes = [_UNTARGETED] * (route == "untargeted")
     if matched and matched.some_differ and not loss.exceeded:
@@ -168,15 +170,15 @@ def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str,
         pair.reference.key,
         _ROUTE_OUTCOMES[route],
         tuple(findings),
-        gates=pair.subject_verdict.gates,
+        gates=terms.gates(pair.subject.key[0]),
         gate=gate,
         loss=loss,
         route=route,
         telling_replicate=telling,
         causes=tuple(causes),
+        better=better,
+        is_twin=bool(matched and matched.is_strict),
     )
-    mean = intervals.student(difference, context.level)
-    margin = terms.margins.paired_difference * pooled_sd(first, second)
     return verdict, {
         "scenario": pair.subject.key[1],
         "estimand": pair.subject.key[2],
@@ -186,19 +188,11 @@ def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str,
         "paired_replicates": len(first),
         "dropped_replications": len(lost),
         "confidence_level": context.level,
-        "mean_difference": mean.value,
-        "paired_se": spreads.sd(difference) / np.sqrt(len(first)),
-        "paired_ci_lower": mean.lower,
-        "paired_ci_upper": mean.upper,
-        "mean_margin": margin,
-        "margin_utilization": abs(mean.value) / margin,
-        "paired_similarity": similarity.outcome == PASS,
-        **_inferiority_columns({each.name: each for each in not_inferior}, first, second, context),
+        **(_leg_columns(own, first, second, context) if own and context.published else {}),
         **(matched.row if matched else {}),
         "se_comparable": None if terms.point_only else pair.se_comparable,
-        "subject_valid": pair.subject_verdict.passed,
-        "reference_valid": pair.reference_verdict.passed,
-        "subject_not_inferior": all(each.outcome == PASS for each in not_inferior),
+        "subject_valid": pair.subject_verdict and pair.subject_verdict.passed,
+        "reference_valid": pair.reference_verdict and pair.reference_verdict.passed,
         "passed": verdict.passed,
         "route": route,
         "outcome": verdict.outcome,
@@ -222,9 +216,10 @@ def _route(
             return "superior"
         return "equivalent" if all(map(passes, alike)) else None
 
-    if route := passing_route(lambda each: each.holds, pair.subject_verdict.passed):
+    own = pair.subject_verdict
+    if route := passing_route(lambda each: each.holds, bool(own and own.passed)):
         return route
-    valid_as_seen = all(each.outcome == PASS for each in pair.subject_verdict.findings)
+    valid_as_seen = bool(own and all(each.outcome == PASS for each in own.findings))
     if passing_route(lambda each: each.outcome == PASS, valid_as_seen):
         return "unaccounted"
     if any(each.outcome == FAIL for each in not_inferior):
@@ -232,26 +227,37 @@ def _route(
     return "different" if any(each.outcome == FAIL for each in alike) else "undecided"
 
 
-def _inferiority_columns(
-    found: dict[str, Finding], first: Arm, second: Arm, context: Context
+def _leg_columns(
+    own: list[Finding], first: Arm, second: Arm, context: Context
 ) -> dict[str, object]:
-    rmse = found["rmse"]
+    found, difference = {each.name: each for each in own}, first[DEVIATION] - second[DEVIATION]
+    similarity, rmse = found["similarity"], found["rmse"]
+    mean = intervals.student(difference, context.level)
+    margin = similarity.bands.margin.limits[1] * pooled_sd(first, second)
     row: dict[str, object] = {
+        "mean_difference": mean.value,
+        "paired_se": spreads.sd(difference) / np.sqrt(len(first)),
+        "paired_ci_lower": mean.lower,
+        "paired_ci_upper": mean.upper,
+        "mean_margin": margin,
+        "margin_utilization": abs(mean.value) / np.float64(margin),
+        "paired_similarity": similarity.outcome == PASS,
+        "subject_not_inferior": all(each.outcome == PASS for each in own[1:]),
         "rmse_ratio": rmse.measure.value,
         "rmse_ratio_upper": rmse.measure.upper,
         "rmse_noninferiority_margin": rmse.bands.margin.limits[0],
         "rmse_screen": rmse.measure.value <= 1.25,
     }
     if closeness := found.get("coverage"):
-        difference = CoverageGain(one_sided=True).measure([first, second], context)
+        gain = CoverageGain(one_sided=True).measure([first, second], context)
         row |= {
-            "coverage_difference": difference.value,
-            "subject_coverage_shortfall": max(0.0, -difference.value),
-            "coverage_difference_lower": difference.lower,
+            "coverage_difference": gain.value,
+            "subject_coverage_shortfall": max(0.0, -gain.value),
+            "coverage_difference_lower": gain.lower,
             "coverage_closeness": closeness.measure.value,
             "coverage_closeness_lower": closeness.measure.lower,
             "coverage_noninferiority_margin": closeness.bands.margin.limits[0],
-            "coverage_shortfall_screen": -difference.value <= 0.05,
+            "coverage_shortfall_screen": -gain.value <= 0.05,
         }
     if calibration := found.get("calibration"):
         row |= {

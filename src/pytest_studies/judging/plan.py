@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
@@ -85,6 +85,13 @@ class Plan:
     def cells(self) -> list[PlannedCell]:
         """The rows that have replicates of their own."""
         return [row for row in self.rows.values() if not row.rungs]
+
+    def only(self, kept: Collection[str]) -> Plan:
+        """The plan for the cells of some families, with the rows that are derived from them."""
+        rows = {k: row for k, row in self.rows.items() if (row.rungs or [k])[0][0] in kept}
+        checks = [each for each in self.checks if each.rows[0] in rows]
+        groups = {key: group for key, group in self.groups.items() if key in rows}
+        return replace(self, rows=rows, checks=checks, groups=groups)
 
     def given(self, arms: Mapping[Key, Arm], margins: Margins) -> Plan:
         """The plan for these rows, of which some may give intervals alone.

@@ -17,7 +17,6 @@ from pytest_studies.judging.cell_statistics import (
     Coverage,
     OverCoverage,
     RejectionRate,
-    SERatio,
     SERatioPoint,
 )
 from pytest_studies.judging.clauses import Clause
@@ -48,7 +47,7 @@ def chance(
         least = max(low * root + t, tolerated[0] * root)
         most = min(high * root - t, tolerated[1] * root)
         return max(0.0, float(special.stdtr(df, most) - special.stdtr(df, least)))
-    if isinstance(statistic, SERatio | SERatioPoint):
+    if isinstance(statistic, SERatioPoint):
         sigma, q = 1 / math.sqrt(2 * (replicates - 1)), special.ndtri((1 + level) / 2)
         a, b, c, d = (
             math.log(end) / sigma if end > 0 else -math.inf for end in (*limits, *tolerated)

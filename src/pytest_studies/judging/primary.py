@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,13 @@ from pytest_studies.judging.terms import Terms
 Key = tuple[str, str, str]
 
 ROWS, RECORDS, DIFFERENCES = "replicates.csv.gz", "failures.csv", "differences.csv"
+#: The truth test of a twin that stopped before its scenario did.
+UNFINISHED = "not run to the end"
 _ACCOUNTING_KEY = ["implementation", "reference", "scenario", "estimand"]
+_READ = (
+    *("n", "truth", "estimate", "inference_estimate", "std_error", "ci_lower", "ci_upper"),
+    *("covered", "initial_estimate", "df", "p_value"),
+)
 # Cells resampled in one pass. Their moments are in memory together.
 _BATCH = 48
 
@@ -34,29 +40,44 @@ def judge_rows(
     `requested` gives each declared (implementation, scenario, estimand) its replicate ids. Every
     id must have either a row or a failure record.
     """
-    positions = frame.groupby(rows.KEY, sort=False, observed=True).indices
+    context = Context(terms.margins, terms.seed, terms.level)
+    sheet, batch = _Sheet(terms, context, _targeting_witnesses(frame, terms)), []
+    for place, own in cells(frame, records, requested, terms):
+        batch.append(own)
+        for key in (key for name in terms.ungated if (key := (name, *place)) in requested):
+            if key[0] not in own:
+                kept = (frame[rows.KEY] == key).all(axis=1).sum()
+                sheet.add_empty(key, int(kept), len(requested[key]))
+        if sum(map(len, batch)) >= _BATCH:
+            sheet.add(batch)
+            batch = []
+    sheet.add(batch)
+    return sheet.judgement(frame, records)
+
+
+def cells(
+    frame: pd.DataFrame, records: pd.DataFrame, requested: Mapping[Key, np.ndarray], terms: Terms
+) -> Iterator[tuple[tuple[str, str], dict[str, CellRows]]]:
+    """For each scenario and estimand, the rows of each implementation that can be judged."""
+    positions = rows.Cells(frame, rows.KEY).positions()
+    columns = {name: rows.numbers(frame, name) for name in _READ if name in frame}
+    columns["replicate"] = frame["replicate"].to_numpy(np.int64)
+    columns["inference_scale"] = rows.scale_codes(frame)
     for key in positions.keys() - requested.keys():
         raise StudyError(f"the rows hold the cell {key}, which is not declared")
     layout: dict[tuple[str, str], list[Key]] = defaultdict(list)
     for key in requested:
         layout[key[1:]].append(key)
     lookup = losses.Records(records)
-    sheet = _Sheet(terms, Context(terms.margins, terms.seed), _targeting_witnesses(frame, terms))
-    batch: list[dict[str, CellRows]] = []
-    for count, group in enumerate(layout.values(), 1):
-        batch.append({})
+    for place, group in layout.items():
+        found = {}
         for key in group:
-            own = frame.iloc[positions.get(key, [])]
+            at = positions.get(key, np.empty(0, int))
             # Rivals that gate nothing are shown as they are, even with too few rows to judge.
-            if len(own) < 2 and key[0] in terms.ungated and key[0] != terms.subject:
-                sheet.add_empty(key, len(own), len(requested[key]))
-            else:
-                batch[-1][key[0]] = CellRows.of(key, own, requested[key], lookup, terms)
-        if count == len(layout) or sum(map(len, batch)) >= _BATCH:
-            with np.errstate(all="ignore"):
-                sheet.add(batch)
-            batch = []
-    return sheet.judgement(frame, records)
+            if len(at) > 1 or key[0] not in terms.ungated or key[0] == terms.subject:
+                own = {name: each[at] for name, each in columns.items()}
+                found[key[0]] = CellRows.of(key, own, requested[key], lookup, terms)
+        yield place, found
 
 
 def _targeting_witnesses(frame: pd.DataFrame, terms: Terms) -> dict[str, bool | None]:
@@ -79,13 +100,11 @@ class _Sheet:
     rows: dict[str, list[dict[str, object]]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, batch: list[dict[str, CellRows]]) -> None:
-        resampled = [leg.statistic for leg in truth.legs(self.terms) if leg.statistic.resampled]
-        arms = [sample.arm for samples in batch for sample in samples.values()]
-        with_se = [arm for arm in arms if not arm.gives_intervals_alone]
-        views = [view for arm in with_se for each in resampled for view in each.view([arm])]
-        self.context.bootstrap.prepare(arms + views if self.terms.comparisons else views)
-        for samples in batch:
-            self._add_estimand(samples)
+        with np.errstate(all="ignore"):
+            if self.terms.comparisons and self.terms.has_truth:
+                self.context.bootstrap.prepare([each.arm for own in batch for each in own.values()])
+            for samples in batch:
+                self._add_estimand(samples)
 
     def add_empty(self, key: Key, kept: int, requested: int) -> None:
         row: dict[str, object] = dict(zip(rows.KEY, key, strict=True))
@@ -101,8 +120,14 @@ class _Sheet:
         values = {name: summary.replicates_of(sample, terms) for name, sample in samples.items()}
         for name, sample in samples.items():
             self.rows["summary"].append(summary.summarize(sample, values[name], baseline, terms))
-            tested[name], row = truth.test(sample, terms, self.context)
-            self._keep(tested[name], row, dict(zip(rows.KEY, sample.key, strict=True)))
+            if terms.has_truth:
+                verdict, row = truth.test(sample, terms, self.context)
+                if sample.arm.requested < max(each.arm.requested for each in samples.values()):
+                    row |= {"passed": None, "outcome": UNFINISHED}
+                    verdict = replace(verdict, outcome=UNFINISHED)
+                else:
+                    tested[name] = verdict
+                self._keep(verdict, row, dict(zip(rows.KEY, sample.key, strict=True)))
         if equals := [(samples[name], values[name]) for name in terms.methods if name in samples]:
             self.rows["differences"] += summary.differences(equals)
         if terms.subject not in samples:
@@ -113,8 +138,8 @@ class _Sheet:
                 samples[sides[0]],
                 samples[sides[1]],
                 each,
-                tested[sides[0]],
-                tested[sides[1]],
+                tested.get(sides[0]),
+                tested.get(sides[1]),
                 self.targeted[each.name],
             )
             verdict, row = paired.test(pair, terms, self.context)

@@ -75,7 +75,7 @@ def judge_properties(
     frames = property_rows.split(frame, plan)
     arms = property_rows.arms_of(frames, records, plan, terms, requested)
     plan = plan.given(arms, terms.margins)
-    context, bound = Context(terms.margins, terms.seed), terms.bound(terms.subject)
+    context, bound = Context(terms.margins, terms.seed, terms.level), terms.bound(terms.subject)
     decisions = decide(plan, [run_check(each, arms, plan, context, bound) for each in plan.checks])
     verdicts, published, accounting = [], [], []
     for key, row in plan.rows.items():

@@ -17,6 +17,11 @@ def worst(outcomes: Iterable[str]) -> str:
     return min(outcomes, key=_WORST_FIRST.index, default=PASS)
 
 
+def best(outcomes: Iterable[str]) -> str:
+    """The outcome of alternatives."""
+    return max(outcomes, key=_WORST_FIRST.index)
+
+
 @dataclass(frozen=True)
 class Measure:
     """A statistic, its Monte Carlo interval, and the number of replicates behind it."""
@@ -58,7 +63,7 @@ class Region:
         if not measure.finite:
             return FAIL
         if self.parts:
-            return max((part.outcome(measure) for part in self.parts), key=_WORST_FIRST.index)
+            return best(part.outcome(measure) for part in self.parts)
         least, most = self._clearance(measure)
         if self.kind in ("within", "at_least", "at_most"):
             return PASS if least >= 0 else FAIL if most < 0 else UNDECIDED

@@ -34,6 +34,9 @@ class Verdict:
     telling_replicate: int | None = None
     #: Causes of the outcome that no finding states.
     causes: tuple[str, ...] = ()
+    #: Of a paired test: what may stand in for its first finding, and whether no sample differs.
+    better: Finding | None = None
+    is_twin: bool = False
 
     @property
     def name(self) -> str:
@@ -71,9 +74,11 @@ def table(rows: Iterable[Mapping[str, object]], columns: Sequence[str], keys: in
     return pd.DataFrame({name: _column([row.get(name) for row in rows]) for name in columns})
 
 
-def _column(values: list[Any]) -> pd.Series:
+def _column(values: list[Any]) -> Any:
     present = [value for value in values if value is not None]
-    for kinds, dtype in ((bool | np.bool_, "boolean"), (int | np.integer, "Int64"), (str, object)):
+    if present and all(isinstance(value, str) for value in present):
+        return pd.Series(values, dtype=object)
+    for kinds, dtype in ((bool | np.bool_, "boolean"), (int | np.integer, "Int64")):
         if present and all(isinstance(value, kinds) for value in present):
-            return pd.Series(values, dtype=dtype)
-    return pd.Series(values, dtype=float)
+            return pd.array(values, dtype=dtype)
+    return np.array(values, float)

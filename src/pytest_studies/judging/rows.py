@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +16,16 @@ from pytest_studies.judging import scales
 from pytest_studies.judging.failures import Failure
 from pytest_studies.judging.terms import SCALES, Terms
 
+#: A DataFrame, or a dict of its columns. Work on a dict has none of pandas' cost for each step,
+#: which a run that looks at its rows again and again would feel.
+Table = Mapping[str, Any]
 KEY = ["implementation", "scenario", "estimand"]
 COLUMNS = [
     *("implementation", "scenario", "replicate", "n", "estimand", "truth", "estimate"),
     *("inference_estimate", "std_error", "ci_lower", "ci_upper", "inference_scale", "covered"),
     "initial_estimate",
 ]
+SCALE_NAMES = pd.CategoricalDtype(SCALES)
 _ORDER = ["scenario", "estimand", "implementation", "replicate"]
 RECORD_COLUMNS = [
     *("implementation", "scenarios", "replicate", "estimands", "kind", "error_type", "message"),
@@ -36,6 +42,15 @@ def records_frame(failures: Iterable[Failure] = ()) -> pd.DataFrame:
         )
         for each in failures
     ]
+    return _records(lines) if lines else _no_records().copy(deep=False)
+
+
+@functools.cache
+def _no_records() -> pd.DataFrame:
+    return _records([])
+
+
+def _records(lines: Sequence[tuple[Any, ...]]) -> pd.DataFrame:
     frame = pd.DataFrame(lines, columns=RECORD_COLUMNS).astype({"replicate": "int64"})
     return frame.sort_values(RECORD_COLUMNS[:4], ignore_index=True)
 
@@ -47,18 +62,28 @@ def failures_of(records: pd.DataFrame) -> list[Failure]:
     ]
 
 
-def numbers(frame: pd.DataFrame, column: str) -> np.ndarray:
+def size(frame: Table) -> int:
+    return len(frame) if isinstance(frame, pd.DataFrame) else len(next(iter(frame.values())))
+
+
+def numbers(frame: Table, column: str) -> np.ndarray:
     """A column as floats; all NaN if the table lacks it."""
     if column not in frame:
-        return np.full(len(frame), np.nan)
-    return np.asarray(frame[column].to_numpy(dtype=float, na_value=np.nan))
+        return np.full(size(frame), np.nan)
+    values = frame[column]
+    if not isinstance(values, np.ndarray):
+        values = values.to_numpy(dtype=float, na_value=np.nan)
+    return np.asarray(values, float)
 
 
-def scale_codes(frame: pd.DataFrame) -> np.ndarray:
-    """Each row's position in `SCALES`."""
+def scale_codes(frame: Table) -> np.ndarray:
+    """Each row's position in `SCALES`, which is what a dict of columns may hold already."""
     if "inference_scale" not in frame:
-        return np.zeros(len(frame), int)
-    column = frame["inference_scale"].array
+        return np.zeros(size(frame), int)
+    column = frame["inference_scale"]
+    column = column.array if isinstance(column, pd.Series) else column
+    if isinstance(column, np.ndarray) and column.dtype.kind == "i":
+        return column
     if isinstance(column, pd.Categorical) and tuple(column.categories) == SCALES:
         return np.asarray(column.codes, int)
     found, names = pd.factorize(column, use_na_sentinel=False)
@@ -68,15 +93,31 @@ def scale_codes(frame: pd.DataFrame) -> np.ndarray:
     return np.asarray(np.array([SCALES.index(name) for name in names], int)[found])
 
 
-def multiplier(frame: pd.DataFrame, terms: Terms) -> np.ndarray:
+def _ranks(column: Any) -> np.ndarray:
+    """Whole numbers that sort as the column's values do."""
+    column = column.array if isinstance(column, pd.Series) else column
+    if isinstance(column, pd.Categorical):
+        return np.asarray(column.codes)
+    if column.dtype.kind == "i":
+        return np.asarray(column)
+    return np.asarray(pd.factorize(column, sort=True, use_na_sentinel=False)[0])
+
+
+def _value(column: Any, row: int | np.integer) -> Any:
+    value = (column.array if isinstance(column, pd.Series) else column)[row]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def multiplier(frame: Table, terms: Terms) -> np.ndarray:
     """Each row's critical value: Student's where it has `df`, else the normal one."""
-    df, critical = numbers(frame, "df"), np.full(len(frame), terms.margins.z)
+    df, critical = numbers(frame, "df"), np.full(size(frame), terms.margins.z)
     given = ~np.isnan(df) & (df != np.inf)
-    critical[given] = special.stdtrit(df[given], 1 - terms.margins.alpha / 2)
+    distinct, at = np.unique(df[given], return_inverse=True)
+    critical[given] = special.stdtrit(distinct, 1 - terms.margins.alpha / 2)[at]
     return critical
 
 
-def _widths(frame: pd.DataFrame) -> np.ndarray:
+def _widths(frame: Table) -> np.ndarray:
     """Each interval's width on the inference scale; infinite if it leaves that scale."""
     codes, lower, upper = scale_codes(frame), numbers(frame, "ci_lower"), numbers(frame, "ci_upper")
     with np.errstate(invalid="ignore"):
@@ -85,12 +126,12 @@ def _widths(frame: pd.DataFrame) -> np.ndarray:
     return np.asarray(width)
 
 
-def implied_se(frame: pd.DataFrame, terms: Terms) -> np.ndarray:
+def implied_se(frame: Table, terms: Terms) -> np.ndarray:
     """Each interval's width over twice its critical value."""
     return np.asarray(_widths(frame) / (2 * multiplier(frame, terms)))
 
 
-def yardsticks(frame: pd.DataFrame) -> np.ndarray:
+def yardsticks(frame: Table) -> np.ndarray:
     """A unit for gaps between numbers of a row: its SE, or else a quarter of its interval's width.
 
     It is NaN for a row with neither, or with a degenerate one.
@@ -104,32 +145,47 @@ def yardsticks(frame: pd.DataFrame) -> np.ndarray:
 class Cells:
     """The rows of a table, grouped by their key."""
 
-    def __init__(self, frame: pd.DataFrame, key: Sequence[str]) -> None:
+    def __init__(self, frame: Table, key: Sequence[str]) -> None:
         self.frame, self.key = frame, list(key)
-        self.codes = frame.groupby(self.key, sort=False, observed=True).ngroup().to_numpy()
+        ranks = np.array([_ranks(frame[name]) for name in (*key, "replicate")])
+        #: The rows cell by cell, each cell in the order of its replicates.
+        self._order = np.lexsort(ranks[::-1])
+        changes = np.diff(ranks[:, self._order], prepend=-1) != 0
+        self._repeats, begins = self._order[~changes.any(axis=0)], changes[:-1].any(axis=0)
+        self._starts, self.codes = np.flatnonzero(begins), np.empty(len(begins), int)
+        self.codes[self._order] = np.cumsum(begins) - 1
+
+    def positions(self) -> dict[Any, np.ndarray]:
+        """The rows of each cell, by its key."""
+        parts = np.split(self._order, self._starts[1:]) if len(self._order) else []
+        columns = [self.frame[name] for name in self.key]
+        return {tuple(_value(each, at[0]) for each in columns): at for at in parts}
 
     def name(self, row: int | np.integer) -> str:
-        return ", ".join(f"{column} {self.frame[column].iloc[row]!r}" for column in self.key)
+        return ", ".join(f"{column} {_value(self.frame[column], row)!r}" for column in self.key)
 
     def gives(self, column: str) -> np.ndarray:
         """For each row, whether any row of its cell has a value in the column."""
         present = ~np.isnan(numbers(self.frame, column))
         return np.asarray((np.bincount(self.codes, present) > 0)[self.codes])
 
+    def _firsts(self, values: np.ndarray) -> np.ndarray:
+        """For each row, the value of its cell's first."""
+        return np.asarray(values[self._order[self._starts]][self.codes])
+
     def require_unique_replicates(self) -> None:
-        repeated = np.flatnonzero(self.frame.duplicated([*self.key, "replicate"]))
-        if len(repeated):
-            replicate = self.frame["replicate"].iloc[repeated[0]]
-            raise StudyError(f"replicate {replicate} is repeated for {self.name(repeated[0])}")
+        for row in self._repeats:
+            replicate = _value(self.frame["replicate"], row)
+            raise StudyError(f"replicate {replicate} is repeated for {self.name(row)}")
 
     def require_constant(self, column: str) -> None:
         if column not in self.frame:
             return
-        counts = self.frame[column].groupby(self.codes).nunique(dropna=False)
-        for code in counts.index[counts > 1]:
-            rows = np.flatnonzero(self.codes == code)
-            values = listed(self.frame[column].iloc[rows].unique().tolist())
-            raise StudyError(f"{column} varies for {self.name(rows[0])}: {values}")
+        ranks = _ranks(self.frame[column])
+        for row in np.flatnonzero(ranks != self._firsts(ranks)):
+            own = np.flatnonzero(self.codes == self.codes[row])
+            values = listed(pd.Series(self.frame[column]).iloc[own].unique().tolist())
+            raise StudyError(f"{column} varies for {self.name(row)}: {values}")
 
     def require_truth(self, *, constant: bool) -> None:
         truth = numbers(self.frame, "truth")
@@ -137,7 +193,7 @@ class Cells:
         for row in np.flatnonzero(~usable):
             problem = "outside the domain of its scale" if np.isfinite(truth[row]) else "not finite"
             raise StudyError(f"truth {truth[row]} is {problem}, for {self.name(row)}")
-        if constant:
+        if constant and (truth != self._firsts(truth)).any():
             spans = pd.Series(truth).groupby(self.codes).agg(["min", "max"])
             usual = pd.Series(abs(numbers(self.frame, "estimate"))).groupby(self.codes).median()
             wide = spans["max"] - spans["min"] > 1e-9 * np.fmax(usual, spans["max"].abs())
@@ -146,7 +202,7 @@ class Cells:
                 raise StudyError(f"truth varies from {low!r} to {high!r} for {where}")
 
 
-def require_columns(frame: pd.DataFrame, names: Sequence[str]) -> None:
+def require_columns(frame: Table, names: Sequence[str]) -> None:
     for name in names:
         if name not in frame:
             raise StudyError(f"there is no column {name!r}. {nearest(name, map(str, frame))}")
@@ -174,7 +230,7 @@ class Faults:
         return frame.drop(index=list(self.reasons)).reset_index(drop=True)
 
 
-def derive(frame: pd.DataFrame, cells: Cells, terms: Terms) -> tuple[pd.DataFrame, Faults]:
+def derive(frame: Table, cells: Cells, terms: Terms) -> tuple[Table, Faults]:
     """Fill in w and the interval where a cell lacks them, and find the invalid rows.
 
     A standard error is never filled in. One of 0, or an interval of no width, is an answer.
@@ -192,7 +248,7 @@ def derive(frame: pd.DataFrame, cells: Cells, terms: Terms) -> tuple[pd.DataFram
         lower = np.where(has_interval, numbers(frame, "ci_lower"), scales.inverse(w - half, codes))
         upper = np.where(has_interval, numbers(frame, "ci_upper"), scales.inverse(w + half, codes))
         se, lower, upper = (np.where(inferred, column, np.nan) for column in (se, lower, upper))
-        derived = frame.assign(inference_estimate=w, std_error=se, ci_lower=lower, ci_upper=upper)
+        derived = dict(frame, inference_estimate=w, std_error=se, ci_lower=lower, ci_upper=upper)
         mismatch = abs(on_scale - w) > 0.001 * np.nan_to_num(yardsticks(derived)) + 1e-12 * abs(w)
 
     faults.add(~np.isfinite(x), "the estimate is missing or not finite")
@@ -207,74 +263,86 @@ def derive(frame: pd.DataFrame, cells: Cells, terms: Terms) -> tuple[pd.DataFram
     return derived, faults
 
 
-def covers(frame: pd.DataFrame) -> np.ndarray:
+def covers(frame: Table) -> np.ndarray:
     """Whether each interval contains its truth; NaN without an interval."""
     lower, truth, upper = (numbers(frame, name) for name in ("ci_lower", "truth", "ci_upper"))
-    return np.where(np.isnan(lower), np.nan, (lower <= truth) & (truth <= upper))
+    return np.where(np.isnan(lower + truth), np.nan, (lower <= truth) & (truth <= upper))
 
 
-def rejects(frame: pd.DataFrame, terms: Terms) -> np.ndarray:
+def rejects(frame: Table, terms: Terms) -> np.ndarray:
     """Whether each row rejects: by its p-value, else by whether its interval excludes the null.
 
     The null is 0 on the inference scale. It is NaN for a row that has neither.
     """
     lower, upper, p_value = (numbers(frame, name) for name in ("ci_lower", "ci_upper", "p_value"))
-    null = scales.inverse(np.zeros(len(frame)), scale_codes(frame))
+    null = scales.inverse(np.zeros(size(frame)), scale_codes(frame))
     by_interval = np.where(np.isnan(lower), np.nan, (null < lower) | (upper < null))
     return np.where(np.isfinite(p_value), p_value <= terms.margins.alpha, by_interval)
 
 
-def complete(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, list[Failure]]:
+def complete(frame: Table, terms: Terms) -> tuple[pd.DataFrame, list[Failure]]:
     """The valid rows with every column, and an `invalid_result` record for each other row.
 
     Raises `StudyError` for a fault of the table rather than of one row.
     """
     require_columns(frame, [*KEY, "replicate", "truth", "estimate"])
-    frame = frame.sort_values(_ORDER, ignore_index=True)
+    order = sorting(frame, _ORDER)
+    frame = {
+        name: (each.array if isinstance(each, pd.Series) else each).take(order)
+        for name, each in frame.items()
+    }
     cells = Cells(frame, KEY)
     cells.require_unique_replicates()
     cells.require_constant("inference_scale")
     cells.require_constant("n")
-    Cells(frame, KEY[1:]).require_truth(constant=not terms.truth_varies)
+    if terms.has_truth:
+        Cells(frame, KEY[1:]).require_truth(constant=not terms.truth_varies)
     if terms.truth_varies and scale_codes(frame).any():
         raise StudyError("a truth that varies by replicate needs the identity scale")
 
     rows, faults = derive(frame, cells, terms)
     covered, stated = covers(rows), numbers(frame, "covered")
-    if not terms.point_only:
+    if terms.has_truth and not terms.point_only:
         faults.add(np.isnan(covered), "there is neither a standard error nor an interval")
         given = cells.gives("covered")
         faults.add_indicator("covered", stated, given)
         faults.add(given & (stated != covered), "covered disagrees with the interval and the truth")
     initial = numbers(frame, "initial_estimate")
-    rows = rows.assign(
-        covered=pd.array(covered, dtype="Int8"),
-        n=pd.array(numbers(frame, "n"), dtype="Int64"),
-        initial_estimate=np.where(np.isfinite(initial), initial, np.nan),
-        inference_scale=pd.Categorical.from_codes(scale_codes(frame), SCALES),
-    )
-    invalid = frame.loc[list(faults.reasons), [*KEY, "replicate"]].itertuples()
-    records = [
-        Failure(
-            method, (scenario,), int(replicate), estimand, "invalid_result", faults.reasons[row]
-        )
-        for row, method, scenario, estimand, replicate in invalid
-    ]
-    return faults.valid(rows[_published(rows)]), records
+    kept = np.ones(len(order), bool)
+    kept[list(faults.reasons)] = False
+    rows = {
+        **rows,
+        "covered": _whole(covered, np.int8),
+        "n": _whole(numbers(frame, "n"), np.int64),
+        "initial_estimate": np.where(np.isfinite(initial), initial, np.nan),
+        "inference_scale": pd.Categorical.from_codes(scale_codes(frame), dtype=SCALE_NAMES),
+    }
+    records = []
+    for row, reason in faults.reasons.items():
+        method, scenario, estimand, number = (_value(frame[k], row) for k in (*KEY, "replicate"))
+        records.append(Failure(method, (scenario,), number, estimand, "invalid_result", reason))
+    columns = {name: rows[name][kept] if records else rows[name] for name in _published(rows)}
+    return pd.DataFrame(columns, copy=False), records
 
 
-def _published(frame: pd.DataFrame) -> list[str]:
+def _whole(values: np.ndarray, kind: type) -> Any:
+    return pd.arrays.IntegerArray(np.nan_to_num(values).astype(kind), np.isnan(values))
+
+
+def _published(frame: Table) -> list[str]:
     others = (name for name in frame if name not in COLUMNS)
     return COLUMNS + sorted(others, key=lambda name: (name != "df", str(name)))
 
 
-def sorting(frame: pd.DataFrame, key: Sequence[str]) -> np.ndarray:
+def sorting(frame: Table, key: Sequence[str]) -> np.ndarray:
     """The positions that would sort a table by these columns, without a copy of it."""
-    return np.lexsort([pd.factorize(frame[name], sort=True)[0] for name in key[::-1]])
+    return np.lexsort([_ranks(frame[name]) for name in key[::-1]])
 
 
 def in_order(frame: pd.DataFrame) -> pd.DataFrame:
     """Checked rows from several sources, in the order and with the types of one table."""
-    frame = frame.reindex(columns=_published(frame)).astype({"covered": "Int8", "n": "Int64"})
+    types = {"covered": "Int8", "n": "Int64"}
+    if list(frame) != _published(frame) or any(frame[k].dtype != v for k, v in types.items()):
+        frame = frame.reindex(columns=_published(frame)).astype(types)
     order = sorting(frame, _ORDER)
     return (frame if (np.diff(order) > 0).all() else frame.iloc[order]).reset_index(drop=True)

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from pytest_studies.judging import rows, scales
 from pytest_studies.judging.arms import COVERED, DEVIATION, ERROR, SE, WIDTH, Arm
 from pytest_studies.judging.losses import Loss, Records, lost_ids
-from pytest_studies.judging.terms import Terms
+from pytest_studies.judging.rows import Table
+from pytest_studies.judging.terms import SCALES, Terms
 
 
 @dataclass(frozen=True)
@@ -19,21 +18,21 @@ class CellRows:
     """A cell's rows, the same as an arm, and what it lost."""
 
     key: tuple[str, str, str]
-    frame: pd.DataFrame
+    #: Its numbers by column, with the positions of its scale.
+    frame: Table
     arm: Arm
     loss: Loss
-    _read: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
         cls,
         key: tuple[str, str, str],
-        frame: pd.DataFrame,
+        frame: Table,
         requested: np.ndarray,
         records: Records,
         terms: Terms,
     ) -> CellRows:
-        ids, own = frame["replicate"].to_numpy(np.int64), records.of(*key)
+        ids, own = frame["replicate"], records.of(*key)
         name = ", ".join(f"{column} {part!r}" for column, part in zip(rows.KEY, key, strict=True))
         lost = lost_ids(name, ids, requested, own)
         truth = rows.numbers(frame, "truth")
@@ -47,20 +46,18 @@ class CellRows:
         }
         charged = len({each.replicate for each in own if each.charged_to == key[0]})
         stream = ("grid",) if key[1] in terms.gridded else (key[1],)
-        arm = Arm(ids, columns, lost, stream, n=rows.numbers(frame[:1], "n")[0])
+        arm = Arm(ids, columns, lost, stream, n=rows.numbers(frame, "n")[0])
         return cls(key, frame, arm, Loss(len(requested), len(lost), charged, terms.bound(key[0])))
 
     def __getitem__(self, column: str) -> np.ndarray:
-        if column not in self._read:
-            self._read[column] = rows.numbers(self.frame, column)
-        return self._read[column]
+        return rows.numbers(self.frame, column)
 
-    @cached_property
+    @property
     def scale(self) -> str:
-        return str(self.frame["inference_scale"].iloc[0])
+        return SCALES[int(self.frame["inference_scale"][0])]
 
 
-def displacements(frame: pd.DataFrame) -> np.ndarray:
+def displacements(frame: Table) -> np.ndarray:
     """How far targeting moved each estimate that has an initial value, in standard errors."""
     moved = abs(rows.numbers(frame, "estimate") - rows.numbers(frame, "initial_estimate"))
     moved /= rows.yardsticks(frame)

@@ -11,6 +11,8 @@ _LOG, _COMPLEMENT = SCALES.index("log"), SCALES.index("negative_log_complement")
 
 def forward(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """g(x), where `scales` holds positions in `SCALES`. It is not finite outside g's domain."""
+    if not scales.any():
+        return values
     with np.errstate(all="ignore"):
         cases = [np.log(values), -np.log1p(-values)]
     return np.select([scales == _LOG, scales == _COMPLEMENT], cases, values)
@@ -18,6 +20,8 @@ def forward(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
 
 def inverse(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """The inverse of `forward`."""
+    if not scales.any():
+        return values
     with np.errstate(all="ignore"):
         cases = [np.exp(values), -np.expm1(-values)]
     return np.select([scales == _LOG, scales == _COMPLEMENT], cases, values)

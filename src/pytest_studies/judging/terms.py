@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pytest_studies.errors import StudyError, finite_number, wrong
+from pytest_studies.judging.looks import Looks
 from pytest_studies.judging.margins import Margins
 
 MATCHING = "matching implementation"
@@ -61,6 +62,16 @@ class Terms:
     conservative: bool = False
     point_only: bool = False
     truth_varies: bool = False
+    #: Without one, all that is judged is whether the references agree with the subject.
+    has_truth: bool = True
+    #: Where the run stopped at one of several looks.
+    looks: Looks | None = None
+
+    @property
+    def level(self) -> float:
+        """That of each Monte Carlo interval."""
+        confidence = self.margins.confidence_level
+        return self.looks.level(confidence) if self.looks else confidence
 
     def gates(self, implementation: str | None) -> bool:
         """Whether its verdicts can turn the run red. A reference's own never do."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from pytest_studies.judging import intervals, rows
-from pytest_studies.judging.arms import ERROR, Arm
+from pytest_studies.judging import causes, intervals, rows
+from pytest_studies.judging.arms import ERROR
 from pytest_studies.judging.cell_statistics import (
     Bias,
     Coverage,
@@ -101,18 +103,14 @@ def interval_columns(name: str, measure: Measure) -> dict[str, float]:
     }
 
 
-def test(sample: CellRows, terms: Terms, context: Context) -> tuple[Verdict, dict[str, object]]:
-    """The verdict, and its row of `performance-tests.csv`."""
+def verdict(sample: CellRows, terms: Terms, context: Context) -> Verdict:
     arm, loss = sample.arm, sample.loss
     clauses = [
         each for each in legs(terms) if each.given_se in (None, not arm.gives_intervals_alone)
     ]
     findings = [evaluate(leg, [arm], context, accounting=not loss.exceeded) for leg in clauses]
-    found = {each.name: each for each in findings}
     gate = BOUND_EXCEEDED if loss.exceeded else worst_gate(each.gate for each in findings)
-    centred = (arm[ERROR] - arm[ERROR].mean()) / sd(arm)
-    kurtosis = np.mean(centred**4) / np.mean(centred**2) ** 2
-    verdict = Verdict(
+    return Verdict(
         "truth",
         sample.key,
         gated(worst(each.outcome for each in findings), gate),
@@ -122,9 +120,16 @@ def test(sample: CellRows, terms: Terms, context: Context) -> tuple[Verdict, dic
         loss=loss,
         unconditional_coverage=None if terms.point_only else unconditional_coverage(arm),
         telling_replicate=telling_replicate(arm),
-        causes=_divergence(arm) if not found["bias"].holds else (),
     )
-    return verdict, {
+
+
+def test(sample: CellRows, terms: Terms, context: Context) -> tuple[Verdict, dict[str, object]]:
+    """The verdict with its likely causes, and its row of `performance-tests.csv`."""
+    arm, judged = sample.arm, verdict(sample, terms, context)
+    findings, found = judged.findings, {each.name: each for each in judged.findings}
+    centred = (arm[ERROR] - arm[ERROR].mean()) / sd(arm)
+    kurtosis = np.mean(centred**4) / np.mean(centred**2) ** 2
+    return replace(judged, causes=tuple(causes.likely(sample, found))), {
         **dict(zip(rows.KEY, sample.key, strict=True)),
         "replicates": len(arm),
         "confidence_level": context.level,
@@ -136,23 +141,14 @@ def test(sample: CellRows, terms: Terms, context: Context) -> tuple[Verdict, dic
         **(_coverage_columns(found, terms) if "coverage" in found else {}),
         "unconditional_coverage": unconditional_coverage(arm),
         **(_se_columns(found, terms) if "se_ratio" in found else {}),
-        "passed": verdict.passed,
-        "outcome": verdict.outcome,
+        "passed": judged.passed,
+        "outcome": judged.outcome,
         **{f"{each.name}_outcome": each.outcome for each in findings},
         "replicates_needed": replicates_needed(findings),
         "error_kurtosis": kurtosis,
-        "failed_replicates": loss.lost,
-        "gate": gate or None,
+        "failed_replicates": sample.loss.lost,
+        "gate": judged.gate or None,
     }
-
-
-def _divergence(arm: Arm) -> tuple[str, ...]:
-    if not robust_sd(arm) < sd(arm):
-        return ()
-    return (
-        "a few extreme fits inflate the errors' SD, so the bias is measured in a spread "
-        f"{sd(arm) / robust_sd(arm):.3g} times smaller, which they do not reach",
-    )
 
 
 def _coverage_columns(found: dict[str, Finding], terms: Terms) -> dict[str, object]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pytest_studies.evidence import discovery
-from pytest_studies.plugin import flags, selection
+from pytest_studies.plugin import flags, selection, strays
 from pytest_studies.plugin.session import SESSION, StudySession
 
 
@@ -22,6 +22,7 @@ def pytest_configure(config: pytest.Config) -> None:
     flags.check(config)
     config.stash[SESSION] = StudySession(config)
     config.pluginmanager.register(config.stash[SESSION], "studies-session")
+    config.pluginmanager.register(strays.Strays(config), "studies-strays")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -57,7 +57,7 @@ def measured_text(finding: Finding, level: float) -> str:
         return f"the {reading.title} must be {needed}, but cannot be computed without {needs}"
     found = f"the {reading.title} is {measure.value:.4g}"
     if measure.lower != measure.upper:
-        found += f" ({level * 100:g}% interval {measure.lower:.4g} to {measure.upper:.4g})"
+        found += f" ({level * 100:.4g}% interval {measure.lower:.4g} to {measure.upper:.4g})"
     return f"{found}, and must be {needed}"
 
 

@@ -58,6 +58,7 @@ def _truth_table(verdicts: VerdictRows) -> list[Grid]:
         pairs = [paired.get((name, *key)) for name in references]
         line = [
             *(key[0] * several, *key[1:]),
+            f"{row['replicates']:,}" * verdicts.stopped,
             *(_number(row["standardized_bias"]), _number(row["coverage"]), _se_ratio(row)),
             str(row["failed_replicates"] or ""),
             _number(row["unconditional_coverage"]),
@@ -67,7 +68,16 @@ def _truth_table(verdicts: VerdictRows) -> list[Grid]:
         passed = all(each["outcome"] == PASS for each in (row, *pairs) if each)
         lines.append((passed or not verdicts.gates(row), line))
     header = [
-        *("method", "scenario", "estimand", "bias/SD", "coverage", "SE ratio", "lost"),
+        *(
+            "method",
+            "scenario",
+            "estimand",
+            "replicates",
+            "bias/SD",
+            "coverage",
+            "SE ratio",
+            "lost",
+        ),
         *("coverage of all", "truth", *(f"vs {name}" for name in references)),
     ]
     return _table(header, lines)
@@ -78,9 +88,16 @@ def _property_table(verdicts: VerdictRows) -> list[Grid]:
     for row in filter(outcome_of, verdicts.rows["property"].values()):
         clauses = json.loads(row["clauses"]) if present(row["clauses"]) else []
         shown: Row = min(clauses, key=lambda each: each["outcome"] == PASS, default={})
-        line = [row["property"], row["cell"], shown.get("name", ""), _number(shown.get("value"))]
+        count = f"{row['replicates']:,}" * verdicts.stopped
+        line = [
+            row["property"],
+            row["cell"],
+            count,
+            shown.get("name", ""),
+            _number(shown.get("value")),
+        ]
         lines.append((outcome_of(row) == PASS, [*line, _outcome(verdicts, row)]))
-    return _table(["property", "cell", "clause", "value", "verdict"], lines)
+    return _table(["property", "cell", "replicates", "clause", "value", "verdict"], lines)
 
 
 def notes(verdicts: VerdictRows) -> list[str]:

@@ -25,9 +25,11 @@ def status(slug: str, ledger: Ledger, *, bar: bool) -> str | None:
     if ledger.finished or ledger.seconds_left is None:
         return f"{slug}: {'judging' if ledger.finished else 'starting'}" if bar else None
     done, total = ledger.reused + ledger.done, ledger.reused + ledger.total
+    left = duration(ledger.seconds_left)
+    if not ledger.is_last:
+        return f"{slug}: {done:,} replicates, {left} to look {ledger.round + 1}"
     filled = _BAR * done // total
     drawn = f"{'━' * filled}{'·' * (_BAR - filled)} " if bar else ""
-    left = duration(ledger.seconds_left)
     return f"{slug}: {drawn}{done / total:.0%} ({done:,}/{total:,}), {left} left"
 
 

@@ -108,7 +108,8 @@ def _paired_gauges(row: Row, margins: Mapping[str, Any]) -> Iterator[Gauge]:
     margin = margins["paired_difference"]
     unit = row["mean_margin"] / margin or math.nan
     ends = [row[name] / unit for name in ("mean_difference", "paired_ci_lower", "paired_ci_upper")]
-    yield _gauge("difference in SDs", ends, _between(-margin, margin), row["similarity_outcome"])
+    if present(outcome := row["similarity_outcome"]):
+        yield _gauge("difference in SDs", ends, _between(-margin, margin), outcome)
     nearer = (
         "coverage gain up to nominal"
         if row["comparison"] == MATCHING

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pytest_studies.engine import stopping
 from pytest_studies.judging.regions import PASS
 from pytest_studies.report import provenance, study_cards, study_plots, study_tables
 from pytest_studies.report.page import (
@@ -19,7 +20,7 @@ from pytest_studies.report.page import (
     Pictures,
     number,
 )
-from pytest_studies.report.study_verdicts import Frames, Row, VerdictRows, outcome_of
+from pytest_studies.report.study_verdicts import Frames, Row, VerdictRows, level_of, outcome_of
 
 _MOST_CARDS = 200
 _HEADINGS = {
@@ -105,7 +106,7 @@ class _Report:
         return f"{text}.", "red"
 
     def _lead(self) -> Iterator[Block]:
-        level = f"{100 * self.margins['confidence_level']:g}%"
+        level = f"{100 * level_of(self.manifest['design']):.4g}%"
         yield (
             f"Each bar is a {level} Monte Carlo interval. It passes when all of it lies in the "
             "green margin, and its point in the darker tolerance, where there is one. It fails "
@@ -114,6 +115,11 @@ class _Report:
         lines = list(self.manifest.get("notes", ()))
         if self.manifest["design"]["point_only"] and not lines:
             lines.append("Inference was not tested: there are point estimates only.")
+        lines += [
+            f"{each} The intervals are widened, so that all its looks at the verdicts together "
+            f"have a confidence of {100 * self.margins['confidence_level']:g}%."
+            for each in stopping.notes(self.manifest)
+        ]
         lines += [
             f"The comparison with {name} is pending, and has not run: {block['reason']}"
             for name, block in self.manifest.get("comparators", {}).items()

@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from pytest_studies.judging.looks import Looks
 from pytest_studies.judging.regions import PASS
 from pytest_studies.judging.terms import item_name
 
 Row = Mapping[str, Any]
 Frames = Mapping[str, pd.DataFrame]
-_KURTOSIS_WARNING = 8
 #: The columns that make up the item name of each kind of verdict, and its table.
 KINDS = {
     "truth": ("performance-tests.csv", ("implementation", "scenario", "estimand")),
@@ -38,11 +38,19 @@ def outcome_of(row: Row) -> str:
     return outcome if present(outcome) else ""
 
 
+def level_of(design: Mapping[str, Any]) -> float:
+    """That of the intervals of a manifest's design."""
+    confidence, most = design["margins"]["confidence_level"], design.get("max_replicates")
+    return Looks(most).level(confidence) if most else float(confidence)
+
+
 class VerdictRows:
     """`design` is a manifest's."""
 
     def __init__(self, frames: Frames, design: Mapping[str, Any]) -> None:
         self._subject, self._methods = design["subject"], design.get("methods", {})
+        #: Whether the numbers of replicates are a result, and not the declared ones.
+        self.stopped = "max_replicates" in design
         self.rows = {kind: by_item(frames, kind) for kind in KINDS}
         #: The kind and the row of each verdict that can turn the run red.
         self.gating = {
@@ -70,13 +78,7 @@ class VerdictRows:
 
     def warnings(self) -> dict[str, str]:
         """What changes no verdict, but deserves a look, by item."""
-        found = {
-            name: f"the errors' kurtosis is {row['error_kurtosis']:.1f}, so the SE ratio's "
-            "interval may be too narrow"
-            for name, row in self.rows["truth"].items()
-            if row["error_kurtosis"] > _KURTOSIS_WARNING and present(row["se_ratio"])
-        }
-        return found | {
+        return {
             name: f"the clause {row['vacuous']} passes at every count, so it tests nothing at "
             "this budget"
             for name, row in self.rows["property"].items()

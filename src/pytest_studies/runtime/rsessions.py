@@ -13,8 +13,9 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
+from pytest_studies.errors import StudyError
 from pytest_studies.runtime import messages, rbridge, watching
 from pytest_studies.runtime.beacon import Beacon
 from pytest_studies.runtime.process import FitProcess, Interrupted
@@ -40,6 +41,16 @@ def function(source: Path | str, name: str, *, owner: object) -> Function:
             atexit.register(process.close)
     process = _sessions[owner]
     return _Elsewhere(process, (source, name)) if process else _Here((source, name))
+
+
+def apart(process: FitProcess, script: Path, name: str, packages: Mapping[str, str]) -> Function:
+    """A script's function in that process, for a caller that must outlive a crash of R."""
+    process.call(f"{__name__}:require", Path.cwd(), (dict(packages), script.name))
+    return _Apart(process, (script, name))
+
+
+def require(request: tuple[Mapping[str, str], str], beacon: Beacon) -> None:
+    rbridge.embedded().require(*request)
 
 
 @functools.cache
@@ -90,8 +101,7 @@ class _Elsewhere:
                 f"{__name__}:serve", Path.cwd(), (self._place, call)
             )
         except Interrupted as error:
-            print(f"The R session of {self._place[0]} ended: {error.cause}", flush=True)
-            os._exit(1)
+            self._ended(f"The R session of {self._place[0]} ended: {error.cause}")
         _pass_on(self._place, seen)
         sys.stdout.write(output)
         for text in said:
@@ -99,6 +109,15 @@ class _Elsewhere:
         if isinstance(answer, RError):
             raise answer
         return answer
+
+    def _ended(self, cause: str) -> NoReturn:
+        print(cause, flush=True)
+        os._exit(1)
+
+
+class _Apart(_Elsewhere):
+    def _ended(self, cause: str) -> NoReturn:
+        raise StudyError(cause) from None
 
 
 def serve(

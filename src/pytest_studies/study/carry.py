@@ -7,21 +7,23 @@ import functools
 import re
 from collections.abc import Collection
 
-from pytest_studies.engine import spans
+from pytest_studies.engine import spans, stopping
 from pytest_studies.engine.design import by_place
 from pytest_studies.engine.shards import Shard
 from pytest_studies.engine.spans import Span
+from pytest_studies.engine.stopping import Stops
 from pytest_studies.engine.store import Inheritance, Store
 from pytest_studies.engine.table import Answers
 from pytest_studies.errors import StudyError, wrong
 from pytest_studies.evidence import made_by
+from pytest_studies.judging.looks import AUTO
 from pytest_studies.runtime.options import Options
 from pytest_studies.study import description, sheet
 from pytest_studies.study.description import Description
 from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import Published
-from pytest_studies.study.tasks import StudyTask
+from pytest_studies.study.tasks import StudyTask, family_group, twin_group
 
 SMOKE_REPLICATES = 5
 
@@ -60,7 +62,12 @@ def inheritance(published: Published, design: StudyDesign) -> Inheritance:
         return Inheritance.unusable("the evidence is a draft")
     if then["margins"]["alpha"] != now["margins"]["alpha"]:
         return Inheritance.unusable("the published intervals are for another alpha")
-    held = [(_of_cells if task.cells else _of_scenario)(task, then, now) for task in design.tasks]
+    stops = stopping.recorded(published.manifest)
+    held = [
+        span
+        for task in design.tasks
+        for span in (_of_cells if task.cells else _of_scenario)(task, then, now, stops)
+    ]
     laws = published.manifest["laws"]
     samples = {task.key: laws[task.name] for task in design.tasks if task.name in laws}
     return Inheritance(
@@ -71,30 +78,37 @@ def inheritance(published: Published, design: StudyDesign) -> Inheritance:
     )
 
 
-def _of_scenario(task: StudyTask, then: Description, now: Description) -> Span:
+def _of_scenario(task: StudyTask, then: Description, now: Description, stops: Stops) -> list[Span]:
     before, after = then["scenarios"].get(task.name), now["scenarios"][task.name]
     if not before or description.differences(before["truth"], after["truth"]):
-        return task.span(0, 0)
+        return []
     references = then["references"].items()
     ran = [name for name, own in references if task.name in own["scenarios"] and not own["pending"]]
     ran += description.methods_of(then)
-    return task.span(0, before["replicates"], {each.name for each in task.methods} - {*ran})
+    twins = {name: stops[key] for name in ran if (key := twin_group(task.name, name)) in stops}
+    count = stops.get(task.name, before["replicates"])
+    earlier = dataclasses.replace(task, replicates=count, twins=twins)
+    return earlier.spans({each.name for each in task.methods} - {*ran})
 
 
-def _of_cells(task: StudyTask, then: Description, now: Description) -> Span:
+def _of_cells(task: StudyTask, then: Description, now: Description, stops: Stops) -> list[Span]:
     """A replicate is held only if every cell that wants it has it."""
     stop = task.replicates
-    for place in task.places:
+    for key, (_, wanted) in task.cells.items():
+        place = "/".join(key)
         before, after = then["cells"].get(place, {}), now["cells"][place]
         own = [
             [each.get(key) for key in ("estimand", "truth", "n", "base")]
             for each in (before, after)
         ]
         if description.differences(own[0], own[1]):
-            return task.span(0, 0)
-        if before["replicates"] < after["replicates"]:
-            stop = min(stop, before["replicates"])
-    return task.span(0, stop)
+            return []
+        count = (
+            stops[family_group(key[0])] if before["replicates"] == AUTO else before["replicates"]
+        )
+        if count < wanted:
+            stop = min(stop, count)
+    return [task.span(0, stop)]
 
 
 def shards(published: Published, held: list[Span]) -> list[Shard]:

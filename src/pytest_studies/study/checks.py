@@ -6,11 +6,12 @@ Each check raises `StudyError` with what changed and the command that mends it. 
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from pytest_studies.engine import fitting, laws, spans
+from pytest_studies.engine import fitting, laws, spans, stopping
 from pytest_studies.engine.design import Method
 from pytest_studies.engine.fitting import Request
 from pytest_studies.engine.recipe import Fingerprint
@@ -24,11 +25,20 @@ from pytest_studies.judging import primary, properties
 from pytest_studies.runtime.beacon import Beacon
 from pytest_studies.runtime.messages import Messages
 from pytest_studies.runtime.process import Executor
-from pytest_studies.study import closing, description, history, red_runs, regeneration, tables
+from pytest_studies.study import (
+    carry,
+    closing,
+    description,
+    history,
+    red_runs,
+    regeneration,
+    tables,
+)
 from pytest_studies.study.design import StudyDesign, missing_optional
 from pytest_studies.study.model import Study
 from pytest_studies.study.published import REGENERATION, WITNESSES, Published
 from pytest_studies.study.publishing import UNSTEADY
+from pytest_studies.study.stopping import StudyStopping
 
 
 def _rerun(study: Study) -> contextlib.AbstractContextManager[None]:
@@ -61,6 +71,11 @@ def verdicts(published: Published) -> None:
     declaration(published)
     with _rerun(study):
         judgement = tables.judge(study, published.answers)
+        if study.record.looks and (rule := StudyStopping(study)).start.going:
+            source = functools.partial(carry.shards, published)
+            stopping.require_first(
+                rule.start, published.manifest, functools.partial(rule.settled, source)
+            )
         expected = published.manifest["sha256"].keys() - {WITNESSES, REGENERATION}
         if odd := expected ^ judgement.tables.keys():
             raise StudyError(f"the rows and the manifest disagree on whether {listed(odd)} exists")

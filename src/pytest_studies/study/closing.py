@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pytest_studies.engine import stopping
 from pytest_studies.engine.table import Answers
 from pytest_studies.errors import StudyError
 from pytest_studies.judging import agreement
@@ -30,23 +31,29 @@ def _place(verdict: Verdict) -> str:
     return "/".join(verdict.key) if verdict.kind == "property" else verdict.key[1]
 
 
+def telling(
+    study: Study, verdict: Verdict, failures: Sequence[Failure]
+) -> tuple[list[Failure], str]:
+    """Why its telling replicate was lost, if it was, and what makes that one telling."""
+    row = study.plan.rows.get(verdict.key)  # type: ignore[arg-type]
+    source = "/".join(row.base) if row and row.base else _place(verdict)
+    lost = [
+        each
+        for each in (failures if verdict.gate else ())
+        if each.replicate == verdict.telling_replicate and source in each.places
+        if verdict.kind != "truth" or each.implementation == verdict.key[0]
+    ]
+    disagrees = any(each.name == agreement.NAME and not each.holds for each in verdict.findings)
+    return lost[:2], "a lost" if lost else "the worst" if disagrees else "the most extreme"
+
+
 def explain(study: Study, verdict: Verdict, failures: Sequence[Failure]) -> str:
     """Why a verdict is red, and how to look closer."""
-    lines = diagnosis.lines(verdict, study.record.margins.confidence_level)
-    replicate, place = verdict.telling_replicate, _place(verdict)
-    if replicate is not None:
-        row = study.plan.rows.get(verdict.key)  # type: ignore[arg-type]
-        source = "/".join(row.base) if row and row.base else place
-        lost = [
-            each
-            for each in (failures if verdict.gate else ())
-            if each.replicate == replicate and source in each.places
-            if verdict.kind != "truth" or each.implementation == verdict.key[0]
-        ]
-        lines += [f"  {each}" for each in lost[:2]]
-        disagrees = any(each.name == agreement.NAME and not each.holds for each in verdict.findings)
-        which = "a lost" if lost else "the worst" if disagrees else "the most extreme"
-        lines.append(f"  Replay {which} replicate: {replay_command(study, place, replicate)}")
+    lines = diagnosis.lines(verdict, study.terms().level)
+    if (replicate := verdict.telling_replicate) is not None:
+        lost, which = telling(study, verdict, failures)
+        command = replay_command(study, _place(verdict), replicate)
+        lines += [*(f"  {each}" for each in lost), f"  Replay {which} replicate: {command}"]
     return "\n".join(lines)
 
 
@@ -76,7 +83,12 @@ def of_run(
     red = (each for each in judgement.verdicts if each.gates and not each.passed)
     shown = VerdictRows(judgement.tables, fields["design"])
     return Outcome(
-        [*notes(study, found, fields["messages"]), *overview.notes(shown), last_line],
+        [
+            *stopping.notes(fields),
+            *notes(study, found, fields["messages"]),
+            *overview.notes(shown),
+            last_line,
+        ],
         overview.tables(shown),
         dict.fromkeys(judgement.outcomes)
         | {v.name: explain(study, v, found.failures) for v in red},

@@ -12,6 +12,7 @@ from typing import Any, cast
 
 from pytest_studies.errors import wrong
 from pytest_studies.judging.clauses import Clause
+from pytest_studies.judging.looks import AUTO
 from pytest_studies.judging.plan import PlannedCell
 from pytest_studies.study.declare import Reference, RMethod
 from pytest_studies.study.model import Study
@@ -24,6 +25,7 @@ def describe(study: Study) -> Description:
     """Everything in the declaration that bears on a verdict, but for the functions."""
     record, terms = study.record, study.terms()
     varies = record.truth_varies_by_replicate
+    has_truth = study.has_truth and not varies
     design = {
         "seed": record.seed,
         "subject": terms.subject,
@@ -39,7 +41,7 @@ def describe(study: Study) -> Description:
             name: {
                 "n": study.tasks[name].n,
                 "replicates": record.replicates,
-                "truth": {key: None if varies else float(v) for key, v in each.truth.items()},
+                "truth": {key: float(v) if has_truth else None for key, v in each.truth.items()},
                 **({"factors": each.levels} if each.factors else {}),
             }
             for name, each in record.scenarios.items()
@@ -58,6 +60,8 @@ def describe(study: Study) -> Description:
             for family, rule in study.plan.rules.items()
         },
     }
+    if record.looks:
+        design |= {"max_replicates": record.looks.most, "precision": record.looks.precision}
     if (methods := _methods(study)) != methods_of(design):
         design["methods"] = methods
     return cast(
@@ -118,7 +122,7 @@ def _cell(study: Study, row: PlannedCell) -> Description:
     return {
         "role": row.role,
         "n": row.n,
-        "replicates": row.replicates,
+        "replicates": AUTO if study.is_auto(row.key) else row.replicates,
         "verdict_replicates": row.verdict_replicates,
         "estimand": study.cell_tasks[fitted].cells[fitted][0],
         "truth": None if truth is None else float(truth),

@@ -13,6 +13,7 @@ from pytest_studies.engine import compare, fitting, spans
 from pytest_studies.engine.recipe import Recipe
 from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.runner import Job, Runner
+from pytest_studies.engine.stopping import Stops
 from pytest_studies.engine.store import Store, cache_folder
 from pytest_studies.engine.today import Today
 from pytest_studies.errors import StudyError, whole_number, wrong
@@ -20,15 +21,11 @@ from pytest_studies.report.progress import ProgressLine
 from pytest_studies.runtime.board import Board
 from pytest_studies.runtime.cluster import Cluster
 from pytest_studies.runtime.process import Executor
-from pytest_studies.study import closing, publishing, tables
 from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.model import Study
-from pytest_studies.study.record import StudyRecord
+from pytest_studies.study.record import RAN, StudyRecord
 from pytest_studies.study.result import Result
-from pytest_studies.study.running import StudyWork
-
-#: So many tasks are looked at closely: their laws for their seeds, and their rows in two places.
-_LOOKED_AT = 10
+from pytest_studies.study.running import LOOKED_AT, StudyWork
 
 
 def run(
@@ -70,6 +67,7 @@ def run(
     """
     if not isinstance(study, StudyRecord):
         raise wrong("the study", study, "a StudyRecord")
+    RAN.add(study.slug)
     workers, placed = whole_number("workers", workers, 1, 4096), Study.given(study)
     is_here = workers == 1 and not placed.in_r and study.timeout is None
     with contextlib.ExitStack() as stack:
@@ -113,9 +111,16 @@ class _DirectWork(StudyWork):
         self.remote, is_cached = Remote(self.design, executor), self.design.scope is not None
         is_thorough = is_cached or isinstance(executor, Cluster)
         every = range(len(self.design.tasks))
-        samples = self.remote.call(fitting.survey, every if is_thorough else every[:_LOOKED_AT])
+        samples = self.remote.call(fitting.survey, every if is_thorough else every[:LOOKED_AT])
         today = Today(self.remote, samples) if is_cached else None
-        return Job(self.remote, self.spans, samples, today, after_head=self.after_head)
+        return Job(
+            self.remote,
+            self.spans,
+            samples,
+            today,
+            after_head=self.after_head,
+            stopping=self.stopping(),
+        )
 
     def after_head(self, store: Store) -> None:
         """Another process imports modules anew, and must still give what this one would."""
@@ -123,7 +128,7 @@ class _DirectWork(StudyWork):
         if self.remote.executor is None or self.design.timeout or not self.study.walk.files:
             return
         firsts = spans.clipped(self.design.spans(self.study.in_r), 0, 1)
-        firsts = firsts[:: 1 + len(firsts) // _LOOKED_AT]
+        firsts = firsts[:: 1 + len(firsts) // LOOKED_AT]
         local = Remote(StudyDesign(self.study, with_r=False), None)
         here = self.design.answers(local.fit_all(firsts), firsts)
         head = self.design.answers(store.read(), spans.clipped(self.spans, 0, spans.HEAD))
@@ -135,15 +140,13 @@ class _DirectWork(StudyWork):
                 "does see an edit to its file. Pass a setting as an argument, or restart Python"
             )
 
-    def conclude(self, store: Store, recipe: Recipe) -> bool:
-        study, messages = self.study, self.messages(store)
-        answers = self.design.answers(store.read(), self.spans)
-        judgement = tables.judge(study, answers)
-        fields = publishing.declared(study) | {
-            "runtime": self.remote.versions,
-            "messages": messages,
-            "verdicts": judgement.outcomes,
-        }
-        notes = [*self._board.read("reuse"), *closing.notes(study, answers, messages)]
-        self.result = Result(judgement.tables, fields, notes, judgement, (study.record, study.path))
+    def conclude(self, store: Store, recipe: Recipe, stops: Stops) -> bool:
+        design = StudyDesign(self.study.stopped(stops))
+        self.result = Result.of_run(
+            design.study,
+            design.answers(store.read(), design.spans()),
+            self.messages(store),
+            self.remote.versions,
+            self._board.read("reuse"),
+        )
         return True

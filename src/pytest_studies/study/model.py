@@ -7,23 +7,25 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import cast
 
 from pytest_studies.engine.design import Scope
+from pytest_studies.engine.stopping import Stops
 from pytest_studies.errors import StudyError, nearest, one_of
 from pytest_studies.evidence import discovery, sources
 from pytest_studies.judging import plan
 from pytest_studies.judging.families import DERIVED_KINDS
+from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.plan import Plan, PlannedCell
 from pytest_studies.judging.terms import Comparison, Terms, item_name
 from pytest_studies.runtime import hashing, usercode
 from pytest_studies.study import portable, tasks
 from pytest_studies.study.declare import Cell, Reference, RMethod
-from pytest_studies.study.record import FILE_PATTERN, StudyRecord
+from pytest_studies.study.record import FILE_PATTERN, StudyRecord, records_in
 from pytest_studies.study.tasks import StudyTask
 
 MOST_ROWS = 50_000_000
@@ -37,6 +39,13 @@ class Study:
     path: Path
     #: Whether a fit process finds it by importing its file. Otherwise it is sent there whole.
     is_collected: bool = True
+    #: Where its run stopped, or has got to. What this does not name has the most that it may.
+    stops: Stops = field(default_factory=dict)
+    #: Without one, its scenarios' truths only name the estimands.
+    has_truth: bool = True
+
+    def stopped(self, stops: Stops) -> Study:
+        return replace(self, stops=stops) if self.record.looks else self
 
     @classmethod
     def given(cls, record: StudyRecord) -> Study:
@@ -74,7 +83,7 @@ class Study:
 
     @cached_property
     def tasks(self) -> dict[str, StudyTask]:
-        return {task.name: task for task in tasks.tasks_of(self.record)}
+        return {task.name: task for task in tasks.tasks_of(self.record, self.stops)}
 
     @cached_property
     def cell_tasks(self) -> dict[tuple[str, str], StudyTask]:
@@ -84,6 +93,18 @@ class Study:
     @cached_property
     def cells(self) -> dict[tuple[str, str], Cell]:
         return {(cell.family, cell.name): cell for cell in self.record.cells}
+
+    def is_auto(self, key: tuple[str, str]) -> bool:
+        """Whether a cell has no fixed number of replicates."""
+        return bool(
+            self.record.looks and not self.cells[self.plan.rows[key].base or key].replicates
+        )
+
+    @property
+    def auto_families(self) -> list[str]:
+        """The groups in which such cells stop."""
+        cells = (each for each in self.record.cells if not (each.replicates or each.base))
+        return sorted({tasks.family_group(each.family) for each in cells if self.record.looks})
 
     def task_named(self, place: str) -> StudyTask:
         """The task of a scenario, or of a cell written `family/cell`."""
@@ -141,13 +162,29 @@ class Study:
             conservative=record.conservative,
             point_only=record.point_only,
             truth_varies=record.truth_varies_by_replicate,
+            has_truth=self.has_truth,
+            looks=record.looks,
+        )
+
+    @property
+    def widened_margins(self) -> Margins:
+        """The margins, with the level that each interval has."""
+        margins, looks = self.record.margins, self.record.looks
+        return (
+            replace(margins, confidence_level=looks.level(margins.confidence_level))
+            if looks
+            else margins
         )
 
     @cached_property
     def plan(self) -> Plan:
         record = self.record
         rows = [self._row(cell) for cell in record.cells]
-        return plan.resolve(rows, record.rules, record.margins, conservative=record.conservative)
+        if not (rows or record.rules):
+            return Plan()
+        return plan.resolve(
+            rows, record.rules, self.widened_margins, conservative=record.conservative
+        )
 
     def _row(self, cell: Cell) -> PlannedCell:
         label, kind = plan.label_and_kind(cell.name)
@@ -190,8 +227,8 @@ class Study:
         keys.sort(key=lambda each: each[0] == "paired")
         return keys + [("property", key) for key in self.plan.groups if record.lead in record.gated]
 
-    def files_of(self, field: str, method: Reference | RMethod) -> list[Path]:
-        return tasks.files_of(field, method, self.folder)
+    def files_of(self, name: str, method: Reference | RMethod) -> list[Path]:
+        return tasks.files_of(name, method, self.folder)
 
     @property
     def r_and_reference_files(self) -> list[Path]:
@@ -199,7 +236,7 @@ class Study:
         record = self.record
         fits = {f"methods[{name!r}]": fit for name, fit in record.fits.items()}
         fits |= {f"cells[{each.family}/{each.name}].fit": each.fit for each in record.cells}
-        fits = {field: fit for field, fit in fits.items() if isinstance(fit, RMethod)}
+        fits = {name: fit for name, fit in fits.items() if isinstance(fit, RMethod)}
         fits |= {f"references[{each.name!r}]": each for each in self.references}
         return sorted({path for each in fits.items() for path in self.files_of(*each)})
 
@@ -256,19 +293,29 @@ class Study:
             for task in self.tasks.values()
         )
         if rows > MOST_ROWS:
-            raise StudyError(f"it would have {rows:,} rows, and the limit is {MOST_ROWS:,}")
+            lower = ": lower max_replicates" * bool(self.record.looks)
+            raise StudyError(f"it would have {rows:,} rows, and the limit is {MOST_ROWS:,}{lower}")
+        if self.record.looks and not self.record.precision:
+            self._require_something_to_stop_on()
         for reference in self.record.references:
             self.files_of(f"references[{reference.name!r}]", reference)
         _ = self.r_and_reference_files, self._listed
 
+    def _require_something_to_stop_on(self) -> None:
+        record = self.record
+        checks = self.plan.checks if record.lead in record.gated else ()
+        read = {tasks.family_group(each.reads[0][0]) for each in checks}
+        idle = [name for name in self.auto_families if name not in read]
+        for name in [*([] if record.gated else record.scenarios), *idle]:
+            raise StudyError(
+                f"no verdict of {name!r} gates, so replicates='auto' cannot tell when to stop. "
+                "Give replicates a number, or give precision: the largest Monte Carlo error that "
+                "a rate may have"
+            )
+
 
 def _records(module: ModuleType) -> Iterator[StudyRecord]:
-    for value in list(vars(module).values()):
-        members = value.values() if type(value) is dict else value
-        inside = (
-            members if isinstance(value, list | tuple | set) or type(value) is dict else [value]
-        )
-        yield from (each for each in inside if isinstance(each, StudyRecord))
+    return (each for value in list(vars(module).values()) for each in records_in(value))
 
 
 def _declared(path: Path) -> list[StudyRecord]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from pytest_studies.engine import stopping
 from pytest_studies.engine.table import Answers
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.evidence import csvfile, manifest
@@ -54,7 +55,7 @@ class Published:
         for name in HASHED:
             if name not in found["sha256"] and (study.evidence / name).exists():
                 raise StudyError(f"{name} is in the evidence, but not in {where}: move it away")
-        return cls(study, found)
+        return cls(study.stopped(stopping.recorded(found)), found)
 
     @property
     def folder(self) -> Path:

@@ -13,6 +13,7 @@ from typing import Any
 
 import pandas as pd
 
+from pytest_studies.engine import stopping
 from pytest_studies.engine.recipe import Recipe
 from pytest_studies.evidence import csvfile, made_by, manifest, publish
 from pytest_studies.evidence.manifest import Manifest
@@ -27,12 +28,17 @@ UNSTEADY = ("worst_candidate", "tipping_point", "replicates_needed", "worst_repl
 
 
 def declared(study: Study) -> dict[str, Any]:
-    """What a manifest says that follows from the declaration alone."""
+    """What a manifest says that follows from the declaration, and from where its run stopped."""
     record = study.record
     return {
         "slug": study.slug,
         "design": description.describe(study),
         "amendments": [each.reason for each in record.amendments],
+        **(
+            {stopping.KEY: stopping.published(record.looks, study.stops)}
+            if record.looks and study.stops
+            else {}
+        ),
         "comparators": {each.name: _comparator(study, each) for each in record.references},
         "documentation": {
             "descriptions": dict(record.descriptions),
@@ -80,10 +86,17 @@ def _same_table(frame: pd.DataFrame, new: Path, old: Path) -> bool:
 
 
 def _same_manifest(old: Manifest, new: Manifest) -> bool:
-    exact = ("format_version", "sha256", "reference_sha256", "amendments", "documentation")
+    exact = (
+        "format_version",
+        "sha256",
+        "reference_sha256",
+        "amendments",
+        "documentation",
+        stopping.KEY,
+    )
     return (
         not history.changes(old, new)
-        and all(old.get(key) == new[key] for key in exact)
+        and all(old.get(key) == new.get(key) for key in exact)
         and old["study_module_sha256"].keys() == new["study_module_sha256"].keys()
         and (made_by.KEY not in new or made_by.is_current(old, Recipe(**new[made_by.KEY])))
     )

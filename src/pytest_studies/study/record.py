@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pytest_studies.errors import StudyError, nearest, wrong
+from pytest_studies.judging.looks import AUTO, FINEST, Looks
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.terms import check_tolerance
 from pytest_studies.study import constraints, grids
@@ -45,6 +46,8 @@ from pytest_studies.study.declare import (
 )
 
 FILE_PATTERN = "study_*.py"
+#: The slugs that `run` has been given in this process.
+RAN: set[str] = set()
 _SUBJECT = "subject"
 _Bound = Annotated[Finite, between(0, 0.05)]
 _ErrorType = Annotated[
@@ -74,8 +77,13 @@ class StudyRecord:
         One estimator, or several by name. Each is a function of a sample, or an `RMethod`.
     gate
         The methods whose verdicts can turn the run red: all of them by default.
-    n, replicates, seed
-        The sample size where a scenario has none, the samples of each scenario, and their seed.
+    n, seed
+        The sample size where a scenario has none, and the seed of all samples.
+    replicates
+        How many samples each scenario has. With "auto", the default, it stops when its verdicts
+        are known, or at `max_replicates`.
+    precision
+        With "auto": go on until no rate has a larger Monte Carlo error than this.
 
     The manual's reference has the other fields.
 
@@ -87,7 +95,6 @@ class StudyRecord:
     ...     scenarios={"normal": Scenario(lambda rng, n: rng.normal(0, 1, n), {"mean": 0})},
     ...     fit=lambda x: Estimate(x.mean(), std_error=x.std(ddof=1) / len(x) ** 0.5),
     ...     n=100,
-    ...     replicates=2000,
     ...     seed=1,
     ... )
     """
@@ -102,7 +109,9 @@ class StudyRecord:
         None
     )
     n: Size | None = None
-    replicates: Count
+    replicates: Annotated[int | str, an("anything", object)] = AUTO
+    max_replicates: Count | None = None
+    precision: Annotated[Finite, between(FINEST, 0.5)] | None = None
     seed: Annotated[Whole, between(-(2**128), 2**128)]
     references: Sequence[
         Annotated[Reference, an("an RReference or a PyReference", RReference, PyReference)]
@@ -162,6 +171,18 @@ class StudyRecord:
         """Each method by its name, the lead first."""
         return {self.lead: self.fit, **self.methods}
 
+    @cached_property
+    def looks(self) -> Looks | None:
+        """When a run may stop, unless it has a fixed number of replicates."""
+        is_auto = isinstance(self.replicates, str)
+        return (
+            Looks.of(self.max_replicates, self.precision, self.margins.alpha) if is_auto else None
+        )
+
+    @property
+    def most_replicates(self) -> int:
+        return self.looks.most if self.looks else int(self.replicates)
+
     @property
     def gated(self) -> Collection[str]:
         return self.fits if self.gate is None else self.gate
@@ -185,6 +206,13 @@ class StudyRecord:
             return next(names, None), cell.scenario
         name = cell.scenario or next(iter(self.scenarios))
         return name, self.scenarios[name]
+
+
+def records_in(value: Any) -> list[StudyRecord]:
+    """The studies that a module's variable holds: itself, or its members."""
+    members = value.values() if type(value) is dict else value
+    inside = members if type(value) in (list, tuple, set, dict) else [value]
+    return [each for each in inside if issubclass(type(each), StudyRecord)]
 
 
 def _owner_and_reason(item: str, entry: object) -> tuple[str, str]:
@@ -222,6 +250,7 @@ class _Relations:
             raise StudyError(f"{' and '.join(chosen)} cannot be true together")
         if not (record.scenarios or record.cells):
             raise wrong("scenarios", record.scenarios, "a dict with at least one entry")
+        self._replicates()
         if record.owners and record.publication_policy != "reporting":
             raise StudyError("red_cells needs publication_policy='reporting'")
         for amendment in record.amendments:
@@ -236,6 +265,19 @@ class _Relations:
             self._cell(f"cells[{cell.family}/{cell.name}]", cell)
         self._methods()
         self._factors()
+
+    def _replicates(self) -> None:
+        record = self._record
+        if not isinstance(record.replicates, str):
+            constraints.require("replicates", record.replicates, Count)
+        elif record.replicates != AUTO:
+            raise wrong("replicates", record.replicates, f"a whole number, or {AUTO!r}")
+        for name in ("max_replicates", "precision"):
+            if getattr(record, name) is not None and not record.looks:
+                raise StudyError(
+                    f"{name} is {getattr(record, name)!r}, but only replicates={AUTO!r} has one, "
+                    f"and replicates is {record.replicates!r}"
+                )
 
     def _methods(self) -> None:
         record = self._record
@@ -321,7 +363,7 @@ class _Relations:
         elif len(scenario.truth) > 1:
             raise StudyError(f"{field}.estimand is missing, and its scenario has several")
         constraints.require(f"{field}.n", cell.n or scenario.n or record.n, Size)
-        if (cell.verdict_replicates or 0) > (most := cell.replicates or record.replicates):
+        if (cell.verdict_replicates or 0) > (most := cell.replicates or record.most_replicates):
             raise wrong(
                 f"{field}.verdict_replicates", cell.verdict_replicates, f"from 2 to {most:,}"
             )

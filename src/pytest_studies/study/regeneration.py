@@ -10,7 +10,9 @@ from typing import Any, cast
 
 from pytest_studies.engine import spans
 from pytest_studies.engine.recipe import Recipe
+from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.spans import Span
+from pytest_studies.engine.stopping import Stops
 from pytest_studies.engine.store import Inheritance
 from pytest_studies.engine.table import Answers
 from pytest_studies.engine.today import Today
@@ -73,17 +75,39 @@ class Regeneration:
             recorded = baseline.manifest["reference_sha256"]
             if manifest.changed(recorded, study.r_and_reference_files, study.folder):
                 raise StudyError("a reference's sources changed after the published rows were made")
-            kept = spans.lacking(self._design.spans(), self._fitted)
+            held = StudyDesign(baseline.study).spans()
+            for span in self._fitted:
+                if span.start >= (
+                    count := baseline.study.tasks[self._design.tasks[span.task].name].replicates
+                ):
+                    raise StudyError(
+                        f"the run stopped at {count:,} replicates, before {span.start}"
+                    )
+            self._fitted = spans.common(held, self._fitted)
+            kept = spans.lacking(held, self._fitted)
             self._probed = once("probed", lambda: self._probe(kept))
         shards = functools.partial(carry.shards, baseline)
         return Inheritance(Recipe(), baseline.manifest["seal"], kept, shards, is_vouched_for=True)
+
+    def require_same_stops(self, stops: Stops) -> None:
+        if stops != self._baseline.study.stops:
+            raise StudyError(
+                "with the refitted rows, the study stops at another look. Run the whole study "
+                f"instead: {self._design.study.command}"
+            )
 
     def _probe(self, kept: list[Span]) -> dict[str, list[int]]:
         design, study = self._design, self._design.study
         change = made_by.changes(self._baseline.manifest, self._today)
         changes = probe.unexcused(design, change, Revisions(study.folder, study.slug))
         tried = spans.common(kept, design.spans(study.in_r))
-        own = probe.Probe(self._today.remote, self._baseline.answers, tried)
+        stopped = StudyDesign(self._baseline.study, with_r=design.with_r, observed=True)
+        remote = (
+            Remote(stopped, self._today.remote.executor)
+            if study.record.looks
+            else self._today.remote
+        )
+        own = probe.Probe(remote, self._baseline.answers, tried)
         own.as_time_allows(changes, self._options.probe_seconds)
         return own.refitted
 

@@ -13,6 +13,7 @@ from pytest_studies.engine import compare, fitting
 from pytest_studies.engine.recipe import Recipe
 from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.runner import Job
+from pytest_studies.engine.stopping import Stops
 from pytest_studies.engine.store import Inheritance, Store, cache_folder
 from pytest_studies.engine.table import Answers
 from pytest_studies.engine.today import Today
@@ -93,6 +94,7 @@ class RegisteredWork(StudyWork):
             evidence=self._evidence(),
             refusal="--study-fresh was given" if options.fresh else None,
             on_stop=self._stopped,
+            stopping=self.stopping(self.without),
         )
 
     def _require_publishable(self) -> bool:
@@ -122,12 +124,16 @@ class RegisteredWork(StudyWork):
             design = self._fields["design"]
             stops.record(self._today, self.study.slug, design, self._baseline.manifest, reason)
 
-    def conclude(self, store: Store, recipe: Recipe) -> Outcome:
-        study, fields = self.study, self._fields
-        found = self.design.answers(store.read(), self.spans)
+    def conclude(self, store: Store, recipe: Recipe, reached: Stops) -> Outcome:
+        study, fields = self.study.stopped(reached), self._fields
+        design = StudyDesign(study)
+        found = design.answers(store.read(), carry.select(design, self.options, self.without))
+        fields |= publishing.declared(study)
         fields["messages"] = self.messages(store)
         if self.options.smoke:
             return closing.of_smoke(study, found, fields["messages"])
+        if self._regeneration:
+            self._regeneration.require_same_stops(reached)
         if self._baseline:
             carry.require_same_scales(self._baseline, self.design, store, found)
         # The fingerprints stand under "laws".

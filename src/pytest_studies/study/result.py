@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import html
 import os
 from collections.abc import Mapping, Sequence
@@ -12,17 +13,20 @@ from typing import Any
 
 import pandas as pd
 
+from pytest_studies.engine import stopping
 from pytest_studies.engine.remote import as_in_a_fit_process
+from pytest_studies.engine.table import Answers
 from pytest_studies.errors import StudyError, whole_number
 from pytest_studies.evidence import csvfile, exports, manifest, publish
 from pytest_studies.judging import primary, properties
+from pytest_studies.judging.regions import PASS
 from pytest_studies.judging.results import Judgement
 from pytest_studies.report import diagnosis, overview, study_page, terminal
-from pytest_studies.report.study_verdicts import KINDS, VerdictRows
-from pytest_studies.study import published
+from pytest_studies.report.study_verdicts import KINDS, VerdictRows, level_of
+from pytest_studies.runtime.messages import Said
+from pytest_studies.study import closing, published, publishing, tables
 from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.model import Study
-from pytest_studies.study.record import StudyRecord
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,8 +42,27 @@ class Result:
     _manifest: Mapping[str, Any]
     _notes: Sequence[str] = ()
     _judgement: Judgement | None = None
-    #: The declaration that ran, and where its paths start.
-    _source: tuple[StudyRecord, Path] | None = None
+    _study: Study | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Of a study, only the declaration can be pickled: its methods may hold closures."""
+        return vars(self) | {"_study": self._study and dataclasses.replace(self._study)}
+
+    @classmethod
+    def of_run(
+        cls,
+        study: Study,
+        answers: Answers,
+        messages: Sequence[Said],
+        versions: Mapping[str, Any],
+        notes: Sequence[str] = (),
+    ) -> Result:
+        """Judge the answers of a run that publishes nothing."""
+        judgement = tables.judge(study, answers)
+        fields = publishing.declared(study)
+        fields |= {"runtime": versions, "messages": messages, "verdicts": judgement.outcomes}
+        notes = [*notes, *stopping.notes(fields), *closing.notes(study, answers, messages)]
+        return cls(judgement.tables, fields, notes, judgement, study)
 
     @cached_property
     def _verdicts(self) -> VerdictRows:
@@ -52,6 +75,8 @@ class Result:
     @property
     def passed(self) -> bool:
         """Whether every verdict that gates passes. With `gate=[]` there is none to be red."""
+        if self._judgement:
+            return set(self._judgement.outcomes.values()) <= {PASS}
         return not self._verdicts.red
 
     @cached_property
@@ -102,9 +127,9 @@ class Result:
 
     def sample(self, scenario: str, replicate: int) -> Any:
         """Draw again the sample that every method was given. A cell's scenario is `family/cell`."""
-        if self._source is None:
+        if self._study is None:
             raise StudyError("only the result of run() has the laws that drew its samples")
-        design = StudyDesign(Study(*self._source, is_collected=False))
+        design = StudyDesign(self._study)
         task = design.study.task_named(scenario)
         number = whole_number("replicate", replicate, 0, task.replicates - 1)
         with as_in_a_fit_process(design):
@@ -114,7 +139,7 @@ class Result:
         """Why each red verdict that gates is red. A result that was loaded only names them."""
         if self._judgement is None:
             return list(self._verdicts.red)
-        level = self._manifest["design"]["margins"]["confidence_level"]
+        level = level_of(self._manifest["design"])
         red = (each for each in self._judgement.verdicts if each.gates and not each.passed)
         return ["\n".join(diagnosis.lines(each, level)) for each in red]
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
+import numbers
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from math import nan
 from typing import Any, cast
@@ -43,6 +45,7 @@ class StudySheet:
 
     def __init__(self, study: Study) -> None:
         self._study, self._record = study, study.record
+        self._needs_inference = study.has_truth and not study.record.point_only
         self._rows: list[tuple[float, ...]] = []
         self._extras: dict[str, dict[int, float]] = {}
         self._failures: list[Failure] = []
@@ -73,9 +76,12 @@ class StudySheet:
         elif task.methods[step].in_r:
             self._add_from_r(task, (task.number, step, sample.replicate), answer)
         else:
-            if isinstance(answer, Estimate) and len(task.scenario.truth) == 1:
+            is_lone = type(answer) is Estimate or not isinstance(answer, dict | Mapping)
+            if task.takes_any_name and not is_lone and len(answer) == 1:
+                (answer,), is_lone = answer.values(), True
+            if is_lone and len(task.scenario.truth) == 1:
                 answer = {task.estimands[0]: answer}
-            if not isinstance(answer, dict | Mapping):
+            elif is_lone:
                 raise wrong(
                     "what it returns", answer, "a dict of estimand to Estimate, or a lone Estimate"
                 )
@@ -104,12 +110,18 @@ class StudySheet:
 
     def _fields(self, task: StudyTask, each: object) -> tuple[float, ...]:
         record = self._record
+        if not self._needs_inference and isinstance(each, numbers.Real):
+            each = Estimate(float(each))
         if not isinstance(each, Estimate) or each.value is None:
-            raise wrong("what it returns", each, "an Estimate with a value")
+            raise wrong(
+                "what it returns",
+                each,
+                "an Estimate with a value, such as Estimate(mean, std_error)",
+            )
         stated = each.covered is not None or each.rejected is not None
         if stated and not record.cells:
             raise StudyError("covered and rejected can be given only to a property cell")
-        if each.std_error is None and each.ci is None and not record.point_only:
+        if each.std_error is None and each.ci is None and self._needs_inference:
             if not (task.cells and (stated or each.p_value is not None)):
                 raise StudyError(
                     "it gave neither std_error nor ci, and the study is not point_only"
@@ -132,6 +144,10 @@ class StudySheet:
             self._extras.setdefault(name, {})[len(self._rows)] = number
 
     def _add_from_r(self, task: StudyTask, key: tuple[int, ...], columns: dict[str, Any]) -> None:
+        if columns.keys() == {"point"} and not self._needs_inference and len(task.estimands) == 1:
+            columns = {"estimate": columns["point"]}
+        if task.takes_any_name and len(columns.get("estimand", ())) == 1:
+            columns = {**columns, "estimand": task.estimands}
         if columns.keys() == {"point"}:
             raise StudyError(
                 "it returned bare numbers, not a data frame with a row for each estimand"
@@ -139,7 +155,7 @@ class StudySheet:
         if "estimand" not in columns and len(task.scenario.truth) > 1:
             raise StudyError(f"its data frame lacks 'estimand', and has {listed(columns)}")
         names = list(columns.get("estimand", task.estimands))
-        block = estimate.floats_from_r(columns, len(names), inferred=not self._record.point_only)
+        block = estimate.floats_from_r(columns, len(names), inferred=self._needs_inference)
         _check_estimands(task, names)
         if len(set(names)) < len(names):
             raise StudyError(f"it gave more than one row for an estimand: {listed(names)}")
@@ -165,17 +181,17 @@ def adopted(study: Study, shard: Shard) -> Shard:
     """A shard with today's positions, less the tasks and the methods that are gone."""
     listed, arrays = shard.notes["tasks"], shard.arrays
     rows_of = np.searchsorted([each[0] for each in listed], arrays[_TASK])
-    numbers = np.zeros(len(listed))
+    moved_to = np.zeros(len(listed))
     steps = np.full((len(listed), max(len(each[2]) for each in listed)), -1)
     for at, (_, name, methods) in enumerate(listed):
         if task := study.tasks.get(name):
             known = {each.name: step for step, each in enumerate(task.methods)}
-            numbers[at], steps[at, : len(methods)] = (
+            moved_to[at], steps[at, : len(methods)] = (
                 task.number,
                 [known.get(m, -1) for m in methods],
             )
     step = steps[rows_of, arrays[_STEP].astype(int)]
-    moved = {**arrays, _TASK: numbers[rows_of], _STEP: step}
+    moved = {**arrays, _TASK: moved_to[rows_of], _STEP: step}
     return dataclasses.replace(shard, arrays={k: each[step >= 0] for k, each in moved.items()})
 
 
@@ -209,18 +225,25 @@ def _completed(
 ) -> Answers:
     """`scales` are the lead's, where its own rows are not among these."""
     raw, failures = _gather(study, shards, spans)
-    positions = raw.groupby(_TASK).indices
-    parts, terms = [Answers(failures=failures)], study.terms()
+    order = np.argsort(raw[_TASK], kind="stable")
+    found, starts = np.unique(raw[_TASK][order], return_index=True)
+    positions = dict(zip(found.tolist(), np.split(order, starts[1:]), strict=False))
+    parts, terms = list[Answers](), study.terms()
+
+    def taken(at: np.ndarray) -> dict[str, np.ndarray]:
+        return {name: each[at] for name, each in raw.items()}
+
     for task in study.tasks.values():
         if task.cells and task.number in positions:
-            frame = _of_cells(study, task, raw.iloc[positions.pop(task.number)])
+            frame = _of_cells(study, task, pd.DataFrame(taken(positions.pop(task.number))))
             frame, invalid = property_rows.complete(frame, terms)
             parts.append(Answers(tables.from_properties(frame, study.record.lead), invalid))
     tasks = sorted(study.tasks.values(), key=lambda task: task.name)
     names = _Names(study, scales)
     for piece in _pieces(positions[task.number] for task in tasks if task.number in positions):
-        parts.append(Answers(*rows.complete(names.of(raw.iloc[piece]), terms)))
-    return Answers.joined(parts)
+        parts.append(Answers(*rows.complete(names.of(taken(piece)), terms)))
+    whole = Answers.joined(parts)
+    return Answers(whole.rows, [*failures, *whole.failures])
 
 
 def _pieces(groups: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -236,7 +259,7 @@ def _pieces(groups: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 
 def _gather(
     study: Study, shards: Iterable[Shard], spans: Sequence[Span]
-) -> tuple[pd.DataFrame, list[Failure]]:
+) -> tuple[dict[str, np.ndarray], list[Failure]]:
     """The raw rows and the failures of the wanted replicates, each from one shard only."""
     tasks = list(study.tasks.values())
     counts = np.array([task.replicates for task in tasks])
@@ -255,11 +278,11 @@ def _gather(
         return (replicate < counts[task]) & wanted[at] & held[at]
 
     mark(wanted, spans, True)
-    frames, failures = [pd.DataFrame(dict.fromkeys((*_KEY, "scale", "estimate"), np.empty(0)))], []
+    frames, failures = [dict.fromkeys((*_KEY, "scale", "estimate"), np.empty(0))], []
     for shard in shards:
         mark(held, shard.spans, True)
         kept = is_wanted(*(shard.arrays[name].astype(int) for name in (_TASK, _STEP, "replicate")))
-        frames.append(pd.DataFrame({name: each[kept] for name, each in shard.arrays.items()}))
+        frames.append({name: each[kept] for name, each in shard.arrays.items()})
         for method, (name,), replicate, *rest in shard.notes["failures"]:
             task = study.tasks.get(name)
             if task and method in steps[task.number]:
@@ -267,7 +290,17 @@ def _gather(
                     failures.append(Failure(method, task.places_of(replicate), replicate, *rest))
         for table in (wanted, held):
             mark(table, shard.spans, False)
-    return pd.concat(frames, ignore_index=True).astype(dict.fromkeys(_KEY, "int32")), failures
+    raw, sizes = {}, [len(each[_TASK]) for each in frames]
+    for name in dict.fromkeys(name for frame in frames for name in frame):
+        parts = [
+            f.pop(name) if name in f else np.full(n, nan)
+            for f, n in zip(frames, sizes, strict=True)
+        ]
+        raw[name] = np.concatenate(parts).astype(np.int32 if name in _KEY else float, copy=False)
+    return raw, failures
+
+
+_categories = functools.lru_cache(8)(pd.CategoricalDtype)
 
 
 class _Names:
@@ -281,42 +314,45 @@ class _Names:
         self._estimands = self._coded([task.estimands for task in tasks])
         self._truths = np.full(self._estimands[0].shape, nan)
         self._scales = np.zeros(self._truths.shape, int)
-        for task in tasks if not self._record.truth_varies_by_replicate else ():
+        for task in tasks if study.has_truth and not self._record.truth_varies_by_replicate else ():
             own = [task.scenario.truth.get(name, nan) for name in task.estimands]
             self._truths[task.number, : len(own)] = own
         for at, scale in scales.items():
             self._scales[at] = scale
 
     @staticmethod
-    def _coded(lists: Sequence[Sequence[str]]) -> tuple[np.ndarray, list[str]]:
+    def _coded(lists: Sequence[Sequence[str]]) -> tuple[np.ndarray, Any]:
         """For each task and position, a name's place among the sorted names; and those."""
         names = sorted({name for own in lists for name in own})
         code = {name: at for at, name in enumerate(names)}
         codes = np.zeros((len(lists), max(map(len, lists))), np.int32)
         for row, own in zip(codes, lists, strict=True):
             row[: len(own)] = [code[name] for name in own]
-        return codes, names
+        return codes, _categories(tuple(names))
 
-    def of(self, raw: pd.DataFrame) -> pd.DataFrame:
-        task, step, estimand = (raw[name].to_numpy() for name in (_TASK, _STEP, _ESTIMAND))
-        given, leads = raw["scale"].to_numpy(), step == 0
+    def of(self, raw: dict[str, np.ndarray]) -> rows.Table:
+        task, step, estimand = (raw[name] for name in (_TASK, _STEP, _ESTIMAND))
+        given, leads = raw["scale"], step == 0
         self._scales[task[leads], estimand[leads]] = given[leads]
         scale = np.where(np.isnan(given), self._scales[task, estimand], given).astype(int)
 
-        def named(coded: tuple[np.ndarray, list[str]], at: Any) -> pd.Categorical:
-            return pd.Categorical.from_codes(coded[0][task, at], coded[1])
+        def named(coded: tuple[np.ndarray, Any], at: Any) -> pd.Categorical:
+            return pd.Categorical.from_codes(coded[0][task, at], dtype=coded[1], validate=False)
 
         varies = self._record.truth_varies_by_replicate
-        frame = raw.astype({"replicate": "int64"}).assign(
+        spent = [_TASK, _STEP, _ESTIMAND, "scale", "covered", "rejected"]
+        return dict(
+            {name: each for name, each in raw.items() if name not in spent},
+            replicate=raw["replicate"].astype(np.int64),
             implementation=named(self._methods, step),
             scenario=named(self._scenarios, 0),
             estimand=named(self._estimands, estimand),
-            inference_scale=pd.Categorical.from_codes(scale, SCALES),
+            inference_scale=pd.Categorical.from_codes(
+                scale, dtype=rows.SCALE_NAMES, validate=False
+            ),
             truth=rows.numbers(raw, "truth") if varies else self._truths[task, estimand],
             n=self._sizes[task],
         )
-        spent = [_TASK, _STEP, _ESTIMAND, "scale", "covered", "rejected"]
-        return frame.drop(columns=spent, errors="ignore")
 
 
 def _of_cells(study: Study, task: StudyTask, raw: pd.DataFrame) -> pd.DataFrame:

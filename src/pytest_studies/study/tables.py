@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 
 from pytest_studies.engine.table import Answers
 from pytest_studies.judging import primary, properties, property_rows, rows
+from pytest_studies.judging.plan import Plan
 from pytest_studies.judging.results import Judgement
 from pytest_studies.judging.terms import SCALES
 from pytest_studies.study.model import Study
@@ -50,41 +52,51 @@ def _part(answers: Answers, places: Collection[str], columns: Collection[str]) -
         for each in answers.failures
         if (own := tuple(place for place in each.places if place in places))
     ]
-    return Answers(frame.drop(columns=unused), failures)
+    return Answers(frame.drop(columns=unused) if unused else frame, failures)
 
 
 def _fitted_cells(study: Study) -> set[str]:
     return {"/".join(key) for key in study.cell_tasks}
 
 
-def property_table(study: Study, answers: Answers) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows of every cell as they are published, derived controls included, and the records."""
-    own = _part(answers, _fitted_cells(study), [*rows.KEY, *property_rows.COLUMNS])
+def property_table(study: Study, answers: Answers, plan: Plan) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows of a plan's cells as published, derived controls included, and their records."""
+    places = {str(each) for each in plan.cells if each.base is None}
+    own = _part(answers, places, [*rows.KEY, *property_rows.COLUMNS])
     spent = [*rows.KEY, "inference_estimate", "inference_scale"]
     frame = keyed_by_cell(own.rows).drop(columns=spent, errors="ignore")
-    frame, failures = property_rows.with_derived_controls(
-        frame, own.failures, study.plan, study.terms()
-    )
-    return property_rows.stamped(frame, study.plan), rows.records_frame(failures)
+    frame, failures = property_rows.with_derived_controls(frame, own.failures, plan, study.terms())
+    return property_rows.stamped(frame, plan), rows.records_frame(failures)
+
+
+def of_scenarios(study: Study, answers: Answers) -> Answers:
+    return _part(answers, study.record.scenarios, rows.COLUMNS)
 
 
 def scenario_table(study: Study, answers: Answers) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows of the scenarios as they are published, and their records."""
-    own = _part(answers, study.record.scenarios, rows.COLUMNS)
+    own = of_scenarios(study, answers)
     return rows.in_order(own.rows), rows.records_frame(own.failures)
+
+
+def requested(
+    study: Study, scenarios: Iterable[str], without: Collection[str]
+) -> dict[primary.Key, np.ndarray]:
+    """The replicates of each method, scenario and estimand."""
+    ids = functools.cache(np.arange)
+    return {
+        (method.name, task.name, estimand): ids(task.twins.get(method.name, task.replicates))
+        for task in (study.tasks[name] for name in scenarios)
+        for method in task.methods
+        if method.name not in without
+        for estimand in task.scenario.truth
+    }
 
 
 def judge(study: Study, answers: Answers, without: Collection[str] = ()) -> Judgement:
     """Every verdict and table of a study. `without` names the methods that did not run."""
-    terms, ids = study.terms(without), np.arange(study.record.replicates)
-    requested = {
-        (method.name, name, estimand): ids
-        for name, scenario in study.record.scenarios.items()
-        for method in study.tasks[name].methods
-        if method.name not in without
-        for estimand in scenario.truth
-    }
-    judgement = primary.judge_rows(*scenario_table(study, answers), requested, terms)
+    terms, wanted = study.terms(without), requested(study, study.record.scenarios, without)
+    judgement = primary.judge_rows(*scenario_table(study, answers), wanted, terms)
     levels = pd.DataFrame.from_dict(
         {name: each.levels for name, each in study.record.scenarios.items() if each.levels}, "index"
     )
@@ -96,7 +108,7 @@ def judge(study: Study, answers: Answers, without: Collection[str] = ()) -> Judg
     if not study.record.cells:
         return judgement
     return judgement | properties.judge_properties(
-        *property_table(study, answers), study.plan, terms
+        *property_table(study, answers, study.plan), study.plan, terms
     )
 
 
@@ -113,6 +125,8 @@ def _by_level(frame: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:
 
 def _with_factors(frame: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:
     """The table with a column for each factor, after the scenario's."""
+    if not len(levels):
+        return frame
     key = "scenario" if "scenario" in frame else "scenarios"
     codes, names = pd.factorize(frame[key])
     frame, own = frame.copy(deep=False), levels.reindex(list(names))

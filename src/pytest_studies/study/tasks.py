@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pytest_studies.engine.design import Ingredients, Method, Sample, Task
+from pytest_studies.engine.spans import Span
+from pytest_studies.engine.stopping import Stops
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import sources
 from pytest_studies.runtime import hashing, rbridge, rsessions, seeds
@@ -36,6 +41,17 @@ class StudyTask(Task):
     n: int
     #: The property cells that it writes, each with its estimand and its number of replicates.
     cells: dict[tuple[str, str], tuple[str, int]] = field(default_factory=dict)
+    #: The replicates of the twins that stopped before it did, by their names.
+    twins: Mapping[str, int] = field(default_factory=dict)
+
+    def spans(self, without: Collection[str] = ()) -> list[Span]:
+        edges = itertools.pairwise(sorted({0, *self.twins.values(), self.replicates}))
+        return [
+            self.span(
+                start, stop, [*without, *(k for k, end in self.twins.items() if end <= start)]
+            )
+            for start, stop in edges
+        ]
 
     @property
     def places(self) -> list[str]:
@@ -55,6 +71,11 @@ class StudyTask(Task):
     @cached_property
     def estimands(self) -> list[str]:
         return sorted({estimand for estimand, _ in self.cells.values()} or self.scenario.truth)
+
+    @cached_property
+    def takes_any_name(self) -> bool:
+        """A bare truth is that of the one estimand, whatever a fit calls it."""
+        return list(self.scenario.truth) == [grids.LONE_ESTIMAND]
 
     @property
     def factors(self) -> dict[str, Any]:
@@ -80,9 +101,12 @@ class StudyTask(Task):
         count = int(100 // max(values_in_one, 1)) if is_gridded else 5000 // max(self.n, 1)
         return min(max(count, 2), 16)
 
+    def sample_seed(self, replicate: int) -> int:
+        return self._seeds[0](replicate)
+
     def data(self, replicate: int) -> Any:
         """A replicate's sample. A law that uses the global generators is reproducible too."""
-        seed = self._seeds[0](replicate)
+        seed = self.sample_seed(replicate)
         seeds.seed_globals(seed)
         return self.scenario.draw(np.random.default_rng(seed), self.n)
 
@@ -148,11 +172,16 @@ class InR(StudyMethod):
     @cached_property
     def function(self) -> rsessions.Function:
         """The script's `fit`, once its package versions are verified."""
-        script = self.declared.script
         rbridge.embedded().require(self.declared.packages, f"the script of {self.name!r}")
+        with self.loading():
+            return rsessions.function(Path(self.declared.script).resolve(), "fit", owner=self)
+
+    @contextlib.contextmanager
+    def loading(self) -> Iterator[None]:
         try:
-            return rsessions.function(Path(script).resolve(), "fit", owner=self)
+            yield
         except rbridge.RError as error:
+            script = self.declared.script
             raise StudyError(f"the script {script} of {self.name!r} failed: {error}") from None
 
     def bound_to(self, task: StudyTask) -> Callable[[Any, int], Any]:
@@ -179,7 +208,16 @@ def _method(name: str, fit: Fit, reference: Reference | None = None) -> StudyMet
     return (InR if isinstance(fit, RMethod) else InPython)(name, fit, reference)
 
 
-def tasks_of(record: StudyRecord) -> list[StudyTask]:
+def family_group(family: str) -> str:
+    """The name under which the cells of a family stop. A scenario stops under its own."""
+    return f"{family}/*"
+
+
+def twin_group(scenario: str, reference: str) -> str:
+    return f"{scenario};{reference}"
+
+
+def tasks_of(record: StudyRecord, stops: Stops) -> list[StudyTask]:
     """Every task. One of cells is named `family/cell`, after its first."""
     methods = [_method(name, fit) for name, fit in record.fits.items()]
     references = [
@@ -191,19 +229,26 @@ def tasks_of(record: StudyRecord) -> list[StudyTask]:
         StudyTask(
             name=name,
             number=number,
-            replicates=int(record.replicates),
+            replicates=stops.get(name, record.most_replicates),
             methods=[*methods, *(method for method, own in references if name in own)],
             seed=int(record.seed),
             scenario=scenario,
             scenario_name=name,
             n=int(scenario.n or record.n or 0),
+            twins={
+                each.name: stops[group]
+                for each, _ in references
+                if stops.get(group := twin_group(name, each.name), inf) < stops.get(name, 0)
+            },
         )
         for number, (name, scenario) in enumerate(record.scenarios.items())
     ]
-    return [*tasks, *_of_cells(record, methods[0], len(tasks))]
+    return [*tasks, *_of_cells(record, methods[0], len(tasks), stops)]
 
 
-def _of_cells(record: StudyRecord, lead: StudyMethod, first: int) -> Iterator[StudyTask]:
+def _of_cells(
+    record: StudyRecord, lead: StudyMethod, first: int, stops: Stops
+) -> Iterator[StudyTask]:
     shared: dict[object, StudyTask] = {}
     methods = {_identity(lead.declared): lead}
     fitted: list[Cell] = [cell for cell in record.cells if cell.base is None]
@@ -224,7 +269,7 @@ def _of_cells(record: StudyRecord, lead: StudyMethod, first: int) -> Iterator[St
                 n=n,
             ),
         )
-        replicates = int(replicates or record.replicates)
+        replicates = int(replicates or stops.get(family_group(cell.family), record.most_replicates))
         task.cells[cell.family, cell.name] = cell.estimand or next(iter(scenario.truth)), replicates
         task.replicates = max(task.replicates, replicates)
     yield from shared.values()

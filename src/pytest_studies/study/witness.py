@@ -17,12 +17,12 @@ from pytest_studies.study.model import Study
 _COLUMNS = ["property", "cell", "replicate", "witness", "value", "survivor_quantile", "reason"]
 
 
-def _values(design: StudyDesign, beacon: Beacon, number: int) -> list[float]:
+def _values(design: StudyDesign, beacon: Beacon, number: int, count: int) -> list[float]:
     """The study's witness of each sample of a task. This runs in the fit process."""
     task, witness, values = design.tasks[number], design.study.record.witness, []
     assert witness
     with Messages().collecting():
-        for replicate in range(task.replicates):
+        for replicate in range(count):
             try:
                 values.append(float(witness(task.data(replicate))))
             except Exception as error:
@@ -43,7 +43,7 @@ def table_of(study: Study, remote: Remote, records: pd.DataFrame) -> pd.DataFram
         task = study.cell_tasks[cell.base or cell.key]
         ids = np.unique(lost.loc[lost["place"] == str(cell), "replicate"])
         if witness and len(ids) and task.name not in drawn:
-            drawn[task.name] = np.array(remote.call(_values, task.number))
+            drawn[task.name] = np.array(remote.call(_values, task.number, task.replicates))
         for replicate in ids:
             line = {"property": cell.family, "cell": cell.name, "replicate": replicate}
             if witness is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from pytest_studies.benchmark.fits import Fits
 from pytest_studies.benchmark.lrdbench import contract, raw_tables
 from pytest_studies.benchmark.lrdbench.metric_tables import MetricTables
 from pytest_studies.benchmark.spec import Spec
+from pytest_studies.engine import stopping
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.evidence import cells, manifest
 
@@ -29,7 +30,7 @@ class Stored:
     @classmethod
     def open(cls, folder: Path, *, older: bool = False) -> Stored:
         recorded = manifest.read(folder, "benchmark", older=older)
-        spec = Spec.of(recorded["design"])
+        spec = Spec.of(recorded["design"]).stopped(stopping.recorded(recorded))
         if missing := [name for name in contract.required(spec) if not (folder / name).is_file()]:
             raise StudyError(
                 f"{listed(missing)} in {manifest.shown(folder)} went missing after the run"
@@ -52,6 +53,11 @@ class Stored:
 
     def require_reproduced(self) -> None:
         """Every table that follows from the raw estimates is what they give again."""
+        if self.spec.stopping:
+            from pytest_studies.benchmark.stopping import BenchmarkStopping
+
+            rule = BenchmarkStopping(Spec.of(self.manifest["design"]))
+            stopping.require_first(rule.start, self.manifest, partial(rule.settled_in, self.fits))
         # For numbers that cancel to nearly 0. It shrinks with the data, as squared errors do.
         points = abs(self.fits.numbers[..., 0])
         usual = np.median(points[points > 0]) if (points > 0).any() else 1

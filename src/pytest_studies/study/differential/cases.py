@@ -67,8 +67,9 @@ class Specimen:
     @classmethod
     def of(cls, published: Published) -> Specimen:
         study = published.study
-        frame, records = tables.property_table(study, published.answers)
-        return cls(study.plan, study.terms(), frame, records, study.record.summarizer)
+        frame, records = tables.property_table(study, published.answers, study.plan)
+        terms = dataclasses.replace(study.terms(), margins=study.widened_margins, looks=None)
+        return cls(study.plan, terms, frame, records, study.record.summarizer)
 
     def checks(self, family: str, clause: str | None = None) -> list[Check]:
         own = (each for each in self.plan.checks if each.rows[0][0] == family)

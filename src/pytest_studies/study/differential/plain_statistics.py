@@ -47,10 +47,6 @@ class _Resamples:
     mean: np.ndarray
     sd: np.ndarray
     se: np.ndarray
-    kurtosis: np.ndarray
-    #: Of the SE over its mean: its variance, and its covariance with the squared scaled error.
-    se_variance: np.ndarray
-    covariance: np.ndarray
 
 
 class PlainStatistics:
@@ -64,33 +60,20 @@ class PlainStatistics:
         rng = np.random.default_rng(seeds.seed(self._seed, "bootstrap", *stream))
         return np.array([np.arange(m), *(rng.integers(0, m, m) for _ in range(self._draws))])
 
-    def _resampled(
-        self, cell: PlainCell, stream: Stream | None, ses: np.ndarray | None = None
-    ) -> _Resamples:
-        """Without a stream, the sample alone. `ses` stand in for the standard errors."""
-        ses = cell["std_error"] if ses is None else ses
-        return self._gathered(cell["error"].tobytes(), ses.tobytes(), stream)
+    def _resampled(self, cell: PlainCell, stream: Stream) -> _Resamples:
+        return self._gathered(cell["error"].tobytes(), cell["std_error"].tobytes(), stream)
 
-    def _gather(self, error_bytes: bytes, se_bytes: bytes, stream: Stream | None) -> _Resamples:
+    def _gather(self, error_bytes: bytes, se_bytes: bytes, stream: Stream) -> _Resamples:
         errors, ses = np.frombuffer(error_bytes), np.frombuffer(se_bytes)
-        m, moments = len(errors), []
-        indices = self._indices(stream, m) if stream else np.arange(m)[None]
-        # Fourth powers leave the range of a float long before the values do.
-        unit, se_unit = (abs(each).max() or 1 for each in (errors, ses))
-        errors, ses = errors / unit, ses / se_unit
+        indices, moments = self._indices(stream, len(errors)), []
+        # Squares leave the range of a float long before the values do.
+        unit = abs(errors).max() or 1
         for rows in np.array_split(indices, 1 + indices.size // 30_000):
-            e, s = errors[rows], ses[rows]
-            mean, se = e.mean(axis=1), s.mean(axis=1)
-            squares, s = (e - mean[:, None]) ** 2, s - se[:, None]
-            products = (
-                np.einsum("ij,ij->i", *pair) / m
-                for pair in ((squares, squares), (s, s), (squares, s))
+            e = errors[rows] / unit
+            moments.append(
+                [unit * e.mean(axis=1), unit * e.std(axis=1, ddof=1), ses[rows].mean(axis=1)]
             )
-            moments.append([mean, squares.mean(axis=1), se, *products])
-        mean, variance, se, fourth, se_variance, covariance = np.hstack(moments)
-        sd = np.sqrt(variance * m / (m - 1))
-        relative = fourth / variance**2, se_variance / se**2, covariance / (se * variance)
-        return _Resamples(unit * mean, unit * sd, se_unit * se, *relative)
+        return _Resamples(*np.hstack(moments))
 
     def _clopper_pearson(self, hits: float, m: int) -> Interval:
         tail = (1 - self._level) / 2
@@ -115,28 +98,46 @@ class PlainStatistics:
         mean, lower, upper = self._student(values, unit)
         return abs(mean), max(lower, -upper, 0), max(upper, -lower)
 
-    def _studentized(self, r: _Resamples, m: int, a: float, b: int, factor: float = 1) -> Interval:
-        log_ratio, variance = np.log(factor), 0 * r.mean
-        if a:
-            log_ratio, variance = log_ratio + a * np.log(r.se), variance + a * a * r.se_variance
-        if b:
-            log_ratio = log_ratio + b * np.log(r.sd)
-            variance = variance + (r.kurtosis - 1) / 4
-        if a and b:
-            variance = variance + a * b * r.covariance
-        ratio, spread = np.exp(log_ratio[0]), np.sqrt(variance / m)
-        if spread[0] < 1e-12 or ratio == 0:
+    def _ratio(self, ses: np.ndarray | None, errors: np.ndarray | None, power: int = 1) -> Interval:
+        """The power mean of the SEs over the errors' SD."""
+        ratio: Any = np.float64(1)
+        pulls: Any = 0
+        floor: Any = 0
+        if errors is not None:
+            unit = abs(errors).max()
+            e, m = errors / unit, len(errors)
+            z = (e - e.mean()) / e.std()
+            ratio, pulls = ratio / (unit * e.std(ddof=1) * bool(np.ptp(e))), z**2 - 1
+            skewness, kurtosis = float(np.mean(z**3)), float(np.mean(z**4))
+            floor = min(7 + m * skewness**2 / 3 + m * max(kurtosis - 3, 0) ** 2 / 12, 70)
+        if ses is not None:
+            unit = abs(ses).max() or 1
+            s, m = (ses / unit) ** power, len(ses)
+            ratio, pulls = (
+                ratio * unit * s.mean() ** (1 / power),
+                pulls - 2 / power * (s / s.mean() - 1),
+            )
+        if ratio == 0 or not np.isfinite(ratio):
             return ratio, ratio, ratio
-        low, high = stats.t.interval(self._level, m - 1)
-        if len(spread) > 1:
-            _, low, high = self._percentile((log_ratio - log_ratio[0]) / spread)
-        return ratio, ratio * np.exp(-spread[0] * high), ratio * np.exp(-spread[0] * low)
+
+        def quantile(share: float, extra: float) -> float:
+            mean, variance = 1 + extra / m, (np.sum(pulls**2) + extra**2) / m**2
+            if variance < 1e-24:
+                return mean
+            return float(stats.gamma.ppf(share, mean**2 / variance, scale=variance / mean))
+
+        def unseen(values: Any) -> float:
+            third = sorted(values.tolist())[-3:][0]
+            return float(third * max(np.mean(values.clip(max=third) ** 2) / 2, 1))
+
+        tail = (1 - self._level) / 2
+        high = quantile(1 - tail, max(unseen(pulls), floor))
+        low = min(quantile(tail, 0), 1 / quantile(1 - tail, max(unseen(-pulls), 0)))
+        return ratio, ratio / np.sqrt(high), ratio / np.sqrt(low)
 
     def _se_ratio(self, statistic: Any, cell: PlainCell, power: int) -> Interval:
         ses = cell["implied_se" if getattr(statistic, "implied", False) else "std_error"]
-        stream = cell.key if type(statistic).__name__ == "SERatio" else None
-        moments = self._resampled(cell, stream, ses**power)
-        return self._studentized(moments, len(cell.ids), 1 / power, -1)
+        return self._ratio(ses, cell["error"], power)
 
     def rms_ratio(self, statistic: Any, cell: PlainCell) -> Interval:
         """An SE ratio with the root mean square SE in place of the mean."""
@@ -188,11 +189,12 @@ class PlainStatistics:
             case "SERatioPoint" | "SERatio":
                 return self._se_ratio(statistic, cell, 1)
             case "Efficiency":
-                reported = statistic.of == "reported"
                 factor = math.sqrt(cell.n) / (cell.bound or math.nan)
-                return self._studentized(
-                    self._resampled(cell, cell.key), m, reported, not reported, factor
-                )
+                if statistic.of == "reported":
+                    value, lower, upper = factor * np.array(self._ratio(cell["std_error"], None))
+                else:
+                    value, upper, lower = factor / np.array(self._ratio(None, e))
+                return value, lower, upper
             case "ColumnMean":
                 if set(column) <= {0, 1}:
                     return self._rate(column.sum(), m)

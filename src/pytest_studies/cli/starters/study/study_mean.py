@@ -20,6 +20,6 @@ STUDY = StudyRecord(
     scenarios={"skewed": Scenario(draw, truth={"mean": 2.0})},
     fit=fit,
     n=500,
-    replicates=2000,
+    replicates="auto",  # It stops when the verdict is known.
     seed=1,
 )
