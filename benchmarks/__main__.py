@@ -11,12 +11,16 @@ import of_checks
 import of_panel
 import of_peers
 import of_runner
+import of_stopping
 import of_verdicts
 from measuring import ROOT
 
 MEASUREMENTS = {
     "verdicts": of_verdicts.verdicts,
     "panel": of_panel.panel,
+    "stopping": of_stopping.operating,
+    "misses": of_stopping.misses,
+    "assert": of_stopping.one_line,
     "replicate": of_runner.replicate,
     "r": of_runner.handing_to_r,
     "kill": of_runner.kill,

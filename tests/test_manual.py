@@ -38,9 +38,11 @@ def test_the_examples_run(project, page):
             project.command("bash", "-ec", text).green()
 
 
-@pytest.mark.parametrize("name", ["direct", "grids", "record"])
+@pytest.mark.parametrize(
+    "name", ["study.direct", "study.grids", "study.record", "checks.asserting", "judging.looks"]
+)
 def test_the_examples_of_docstrings_run(name):
-    failed, attempted = doctest.testmod(importlib.import_module(f"pytest_studies.study.{name}"))
+    failed, attempted = doctest.testmod(importlib.import_module(f"pytest_studies.{name}"))
     assert attempted > failed == 0
 
 
@@ -116,7 +118,7 @@ def rules_table():
         selector += {True: ["given an SE"], False: ["without an SE"], None: []}[clause.given_se]
         where = f" ({', '.join(selector)})".replace("*", r"\*") if selector else ""
         point = f", point {clause.tolerance}" if clause.tolerance else ""
-        return f"`{clause.name}`{where}: {clause.statistic.title} {clause.region or '?'}{point}"
+        return f"`{clause.name}`{where}: {clause.statistic.title} {clause.region or 'in a region that you declare'}{point}"
 
     families = {}
     for family, rule in rules.default_rules(Margins()).items():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pytest_studies import Margins
-from pytest_studies.judging import bootstrap, intervals
+from pytest_studies.judging import bootstrap, intervals, ratios
 from pytest_studies.judging.arms import DEVIATION, ERROR, SE, Arm
 from pytest_studies.judging.regions import Bands, Measure
 from pytest_studies.judging.statistic import Context
@@ -57,24 +57,24 @@ def test_tangos_bound_does_not_collapse_without_discordant_pairs():
     )
 
 
-def test_the_studentized_interval_is_that_of_a_plain_loop():
-    rng = np.random.default_rng(1)
-    errors, ses = 1e6 + rng.standard_t(5, 150), rng.uniform(1, 2, 150)
+def test_under_normal_errors_the_se_ratios_interval_is_nearly_the_exact_one():
+    errors = 1e6 + stats.norm.ppf((np.arange(2000) + 0.5) / 2000)
+    found = SERatio().measure([arm(errors, np.ones(2000))], Context(Margins(), 7))
+    exact = np.sqrt(np.array(stats.chi2.interval(0.99, 1999)) / 1999) / errors.std(ddof=1)
+    assert (found.lower, found.upper) == pytest.approx(exact, abs=0.004)
 
-    def log_ratio_and_variance(e, s):
-        centred = (e - e.mean()) ** 2
-        influence = (s - s.mean()) / s.mean() - (centred - centred.mean()) / (2 * centred.mean())
-        return np.log(s.mean() / e.std(ddof=1)), influence.var() / len(e)
 
-    point, variance = log_ratio_and_variance(errors, ses)
-    draws = seeds.stream(7, "bootstrap", "a").integers(0, 150, (400, 150))
-    pivots = [
-        (r - point) / np.sqrt(v)
-        for r, v in (log_ratio_and_variance(errors[i], ses[i]) for i in draws)
-    ]
-    expected = np.exp(point - np.sqrt(variance) * np.quantile(pivots, [0.995, 0.005]))
-    found = SERatio().measure([arm(errors, ses)], Context(Margins(bootstrap_replicates=400), 7))
-    assert (found.lower, found.upper) == pytest.approx(expected, rel=1e-8)
+@pytest.mark.parametrize(
+    "law", [stats.norm(), stats.expon(), stats.t(5), stats.lognorm(1), stats.poisson(1)]
+)
+def test_the_intervals_of_the_se_ratio_and_the_bias_miss_no_more_than_they_say(law):
+    """At a nominal 1%, a studentized bootstrap misses the lognormal law's SE ratio in 5%."""
+    rng, context, misses = np.random.default_rng(5), Context(Margins(), 1), np.zeros(2)
+    for errors in (law.rvs((1500, 400), random_state=rng) - law.mean()) / law.std() - 0.25:
+        ratio = SERatio().measure([arm(errors, np.ones(400))], context)
+        bias = ratios.standardized_mean(errors, 0.99, errors.std(ddof=1))
+        misses += [not ratio.lower <= 1 <= ratio.upper, bias.upper < -0.25]
+    assert (misses <= stats.binom.ppf(0.99, 1500, [0.01, 0.005])).all()
 
 
 def test_the_bootstrap_does_not_depend_on_its_chunks(monkeypatch):
@@ -87,11 +87,11 @@ def test_the_bootstrap_does_not_depend_on_its_chunks(monkeypatch):
 
 def test_a_completed_arm_is_resampled_as_if_it_had_been_whole():
     errors, ses = np.random.default_rng(3).uniform(1, 2, (2, 60))
-    lost, context = [0, 17, 59], Context(Margins(bootstrap_replicates=200), 1)
+    lost, drawn = [0, 17, 59], bootstrap.Bootstrap(1, 200)
     survivors = arm(np.delete(errors, lost), np.delete(ses, lost), lost)
     completed = survivors.completed({ERROR: errors[lost], SE: ses[lost]})
-    found, expected = (SERatio().measure([each], context) for each in (completed, arm(errors, ses)))
-    assert (found.lower, found.upper) == pytest.approx((expected.lower, expected.upper), rel=1e-10)
+    found, expected = drawn.moments([completed, arm(errors, ses)])
+    np.testing.assert_allclose(found.mean_se / found.sd, expected.mean_se / expected.sd, rtol=1e-10)
 
 
 @pytest.mark.parametrize(
@@ -128,27 +128,16 @@ def test_the_budget_that_settles_a_clause():
     assert at_most(1).replicates_needed(Measure(1, 0.5, 1.5, 100)) is None
 
 
-def test_the_root_mean_square_ratio_and_the_delta_method_have_their_own_formulas():
-    rng, context = np.random.default_rng(4), Context(Margins(bootstrap_replicates=200), 1)
-    errors, ses = rng.standard_normal(400), rng.uniform(0.2, 2, 400)
+def test_lower_limits_read_the_root_mean_square_ratio():
+    rng, context = np.random.default_rng(4), Context(Margins(), 1)
+    errors, ses = rng.standard_normal(4000), rng.uniform(0.2, 2, 4000)
     found = SERatioPoint(rms_from_below=True).measure([arm(errors, ses)], context).from_below
     squares = (errors - errors.mean()) ** 2
     influence = (ses**2 / np.mean(ses**2) - squares / squares.mean()) / 2
     ratio = np.sqrt(np.mean(ses**2) / errors.var(ddof=1))
-    expected = ratio * np.exp(stats.t.interval(0.99, 399, scale=influence.std() / 20))
-    assert (found.value, found.lower, found.upper) == pytest.approx((ratio, *expected))
-
-
-@pytest.mark.parametrize("size", [10, 200])
-def test_the_interval_of_a_share_holds_for_a_skewed_law_where_students_does_not(size):
-    rng = np.random.default_rng(size)
-    samples = rng.random((400, size)) * (rng.random((400, size)) < 3 / size)
-
-    def misses(interval):
-        found = (interval(sample, 0.99) for sample in samples)
-        return sum(not each.lower <= 1.5 / size <= each.upper for each in found)
-
-    assert misses(intervals.bounded_mean) <= 4 < misses(intervals.student)
+    expected = ratio * np.exp(stats.norm.interval(0.99, scale=influence.std() / 4000**0.5))
+    assert found.value == pytest.approx(ratio)
+    assert (found.lower, found.upper) == pytest.approx(expected, abs=0.003)
 
 
 def test_a_share_that_never_varies_still_has_an_interval_which_shrinks():

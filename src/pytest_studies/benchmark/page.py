@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pytest_studies.benchmark.analysis import Analysis, MetricRow
+from pytest_studies.engine import stopping
 from pytest_studies.report import provenance
 from pytest_studies.report.page import (
     Block,
@@ -233,6 +234,7 @@ def render(analysis: Analysis, manifest: Mapping[str, Any], pictures: Sequence[P
         lead=[
             *filter(None, [spec.description]),
             *stage,
+            *stopping.notes(manifest),
             *(f"This run was partial: {each}." for each in manifest["partial"]),
         ],
         sections={

@@ -46,7 +46,8 @@ def plan(benchmark: Benchmark) -> list[str]:
         least = spec.stopped({spec.cell_names[g]: spec.looks.sizes[0] for g in spec.auto_cells})
         facts["replicates"] = (
             f"auto in {len(spec.auto_cells)} cells, with {len(spec.looks.sizes)} looks. The counts "
-            f"above are the most, for {spec.starts[-1]:,} replicates in all; the least is {least.starts[-1]:,}"
+            f"above are the most, for {spec.starts[-1]:,} replicates in all; "
+            f"the least is {least.starts[-1]:,}"
         )
     return [
         *(f"{name}: {value}" for name, value in facts.items()),

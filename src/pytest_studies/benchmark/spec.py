@@ -242,12 +242,10 @@ class Spec:
 
     def stopped(self, stops: Mapping[str, int]) -> Spec:
         """The design with so many replicates in the cells of these names."""
-        cells = [
-            dataclasses.replace(cell, **dict.fromkeys(COUNTS, stops[name]))
-            if name in stops
-            else cell  # type: ignore[arg-type]
-            for name, cell in zip(self.cell_names, self.cells, strict=True)
-        ]
+        cells = list(self.cells)
+        for g in self.auto_cells if stops else ():
+            counts: dict[str, Any] = dict.fromkeys(COUNTS, stops[self.cell_names[g]])
+            cells[g] = dataclasses.replace(cells[g], **counts)
         return dataclasses.replace(self, cells=cells) if stops else self
 
     def plain(self) -> dict[str, Any]:

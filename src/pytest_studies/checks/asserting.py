@@ -13,6 +13,8 @@ from pytest_studies.engine.remote import as_in_a_fit_process
 from pytest_studies.errors import StudyError
 from pytest_studies.judging.looks import AUTO
 from pytest_studies.judging.margins import Margins
+from pytest_studies.runtime import usercode
+from pytest_studies.runtime.rbridge import RError
 from pytest_studies.study import constraints, declare
 from pytest_studies.study.declare import PyReference, RMethod, RReference, Scenario
 from pytest_studies.study.design import StudyDesign
@@ -99,8 +101,7 @@ def assert_valid(
         failure_bound=failure_bound,
         recorded_errors=recorded_errors,
     )
-    with here.with_r(study):
-        return _passed(here.run(study), study)
+    return _passed(study)
 
 
 def assert_agrees(
@@ -160,11 +161,7 @@ def assert_agrees(
         failure_bound=failure_bound,
         recorded_errors=recorded_errors,
     )
-    study = dataclasses.replace(study, has_truth=False)
-    if scenarios is None:
-        study = _with_its_estimands(study)
-    with here.with_r(study):
-        return _passed(here.run(study), study)
+    return _passed(dataclasses.replace(study, has_truth=False), is_named=scenarios is not None)
 
 
 def _laws(caller: str, draw: Any, truth: Any, scenarios: Any) -> Any:
@@ -226,7 +223,15 @@ def _with_its_estimands(study: Study) -> Study:
     return study
 
 
-def _passed(result: Result, study: Study) -> Result:
+def _passed(study: Study, *, is_named: bool = True) -> Result:
+    try:
+        study = study if is_named else _with_its_estimands(study)
+        with here.with_r(study):
+            result = here.run(study)
+    except RError as fault:
+        raise StudyError(f"R: {fault}\n{' '.join(getattr(fault, '__notes__', ()))}") from None
+    except Exception as fault:
+        raise usercode.without_our_frames(fault)  # noqa: B904
     if result.passed:
         return result
     error = AssertionError(failure.text(result, study))

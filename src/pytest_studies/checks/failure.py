@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Iterator
 
 from pytest_studies.engine.remote import as_in_a_fit_process
@@ -27,13 +28,14 @@ def text(result: Result, study: Study) -> str:
     red = sorted((each for each in gating if not each.passed), key=lambda v: v.outcome != FAIL)
     lines = [_headline(study, red, len(gating))]
     for verdict in red[:_MOST_VERDICTS]:
-        head, *rest = diagnosis.lines(verdict, study.terms().level)
+        head, *rest = closing.diagnosed(study, verdict)
         own, which = closing.telling(study, verdict, failures)
         lines += [head] * (len(gating) > 1) + rest + [f"  {each}" for each in own]
         lines += _how_to_get(study, verdict, which)
     if red[_MOST_VERDICTS:]:
         lines.append(f"The error's result.verdicts has {len(red) - _MOST_VERDICTS} more.")
-    return "\n".join(lines)
+    # An assertion has no other kind of comparison.
+    return "\n".join(lines).replace(diagnosis.IF_NOT_MEANT, "")
 
 
 def _headline(study: Study, red: list[Verdict], total: int) -> str:
@@ -57,6 +59,10 @@ def _how_to_get(study: Study, verdict: Verdict, which: str) -> Iterator[str]:
     with as_in_a_fit_process(StudyDesign(study)):
         task.data(number)
         uses_globals = seeds.globals_moved(task.sample_seed(number))
-    if not (uses_globals or isinstance(task.scenario.draw, grids.GridLaw)):
-        yield f"    draw(np.random.default_rng({task.sample_seed(number)}), {task.n})"
+    law, arguments = task.scenario.draw, str(task.n)
+    if isinstance(law, grids.GridLaw):
+        given = {**({law.size: task.n} if law.size else {}), **law.arguments}
+        arguments = ", ".join(f"{name}={reprlib.repr(value)}" for name, value in given.items())
+    if not uses_globals:
+        yield f"    draw(np.random.default_rng({task.sample_seed(number)}), {arguments})"
     yield f"    error.result.sample({task.name!r}, {number})  # where error is this AssertionError"

@@ -209,8 +209,8 @@ class _Fitting:
     def _stop(
         self, error: BaseException, task: Task, replicate: int, method: str | None
     ) -> NoReturn:
-        is_own = self._request.raising and isinstance(error, Exception)
-        if is_own and not isinstance(error, StudyError):
+        is_own = self._request.raising and not isinstance(error, StudyError | SystemExit)
+        if is_own:
             error.add_note(f"This is {task.describe(replicate, method)}.")
         if is_own or isinstance(error, MemoryError):
             raise error

@@ -39,7 +39,9 @@ class Course:
     def after(self, settled: Callable[[Course], Collection[str]]) -> Course:
         """The course once this look is taken. `settled` names the groups that may stop."""
         later = self.looks.sizes[self.look + 1 :]
-        done = settled(self) if later else self.going
+        if not later:
+            return Course(self.looks, self.stops, (), self.look + 1)
+        done = settled(self)
         going = tuple(each for each in self.going if each not in done)
         stops = {**self.stops, **dict.fromkeys(going, later[0])}
         return Course(self.looks, stops, going, self.look + 1)

@@ -34,7 +34,7 @@ def se_ratio(arm: Arm) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class Bias(Statistic):
-    """The mean error (or mean of an extra `column`) in SDs, with its Student interval.
+    """The mean error (or mean of an extra `column`), in SDs if `standardized`.
 
     The SD is at most 2 IQR / 1.349, so that a few diverged fits cannot excuse a bias.
     """
@@ -59,8 +59,9 @@ class Bias(Statistic):
         return [arms[0].reading(ERROR, extra(self.column))] if self.column else arms
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
-        unit = robust_sd(arms[0]) if self.standardized else 1.0
-        return intervals.student(arms[0][ERROR], context.level, unit)
+        if self.standardized:
+            return ratios.standardized_mean(arms[0][ERROR], context.level, robust_sd(arms[0]))
+        return intervals.student(arms[0][ERROR], context.level)
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
         return fills.crossed(arms, lambda arm: fills.errors(arm, widen))
@@ -174,6 +175,9 @@ class SERatioPoint(Statistic):
         given = arms[0][SE], arms[0][ERROR], context.level
         below = ratios.ratio(*given, rms=True) if self.rms_from_below else None
         return replace(ratios.ratio(*given), from_below=below)
+
+    def point(self, arms: Sequence[Arm]) -> float:
+        return se_ratio(arms[0])
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
         return fills.crossed(arms, lambda arm: fills.errors_and_ses(arm, widen))

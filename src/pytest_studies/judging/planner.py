@@ -12,6 +12,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
+from pytest_studies.judging import ratios
 from pytest_studies.judging.cell_statistics import (
     Bias,
     Coverage,
@@ -48,11 +49,12 @@ def chance(
         most = min(high * root - t, tolerated[1] * root)
         return max(0.0, float(special.stdtr(df, most) - special.stdtr(df, least)))
     if isinstance(statistic, SERatioPoint):
-        sigma, q = 1 / math.sqrt(2 * (replicates - 1)), special.ndtri((1 + level) / 2)
+        sigma = 1 / math.sqrt(2 * (replicates - 1))
+        down, up = np.log(ratios.for_normal_errors(replicates, level)) / sigma
         a, b, c, d = (
             math.log(end) / sigma if end > 0 else -math.inf for end in (*limits, *tolerated)
         )
-        return max(0.0, float(special.ndtr(min(b - q, d)) - special.ndtr(max(a + q, c))))
+        return max(0.0, float(special.ndtr(min(b - up, d)) - special.ndtr(max(a - down, c))))
     return None
 
 

@@ -1,4 +1,4 @@
-"""The interval of a standard error over an SD, or of either alone. It needs no resamples.
+"""The intervals of a standard error or a mean over an SD. They need no resamples.
 
 A variance is a mean of squares, which a few large errors carry. A sample that happens to lack them
 has too small a variance, and also looks surer of it than it should, to any bootstrap as well. So
@@ -13,13 +13,15 @@ import math
 import numpy as np
 from scipy import special
 
-from pytest_studies.judging import spreads
+from pytest_studies.judging import intervals, spreads
 from pytest_studies.judging.regions import Measure
 
-#: In variances, the least squared error that is assumed unseen: where the errors look normal, and
-#: where they plainly do not. Between the two it rises with twice Jarque and Bera's statistic.
-#: These were set by simulation, and `benchmarks misses` measures what they give.
-_UNSEEN_IF_NORMAL, _UNSEEN_IF_NOT = 7.0, 70.0
+#: In variances: the squared error that is assumed unseen. It rises from the least with twice Jarque
+#: and Bera's statistic, up to so many times the kurtosis, or to the most. These were set by
+#: simulation, and `benchmarks misses` measures what they give.
+_LEAST, _PER_KURTOSIS, _MOST = 6.0, 12.0, 130.0
+#: Normal errors seldom give more than this.
+_ORDINARY = 16.0
 
 
 def ratio(
@@ -48,11 +50,41 @@ def ratio(
     return Measure(float(value), float(value / np.sqrt(most)), float(value / np.sqrt(least)), m)
 
 
+def for_normal_errors(m: int, level: float) -> tuple[float, float]:
+    """The usual ends of that interval around a ratio of 1, for planning."""
+    tail = (1 - level) / 2
+    unseen = max(_LEAST + 4, special.ndtri(min(1.5 / m, 0.5)) ** 2 - 1)
+    most = _gamma(1 + unseen / m, (2 * m + unseen**2) / m**2, 1 - tail)
+    return most**-0.5, _gamma(1, 2 / m, tail) ** -0.5
+
+
+def standardized_mean(values: np.ndarray, level: float, unit: float) -> Measure:
+    """The mean in multiples of `unit`, which is an SD of the same values.
+
+    Student's interval takes that SD as known. Each end is moved out as far as the delta method
+    says that the SD's own error adds there. Skewed values also get one unseen, in their long tail.
+    """
+    found, sd, m = intervals.student(values, level, unit), spreads.sd(values), len(values)
+    if not sd:
+        return found
+    scaled = (values - values.mean()) / sd
+    unseen = math.sqrt(max(_least_unseen(scaled) - _ORDINARY, 0)) * np.sign(scaled**2 @ scaled)
+
+    def moved(end: float) -> float:
+        half = end * unit / sd / 2
+        variance, pull = np.var(scaled - half * scaled**2, ddof=1), unseen - half * unseen**2
+        pull *= (end - found.value) * unseen > 0 and (end - found.value) * pull > 0
+        reach = (end - found.value) * math.sqrt(max(variance, 1) + pull**2 / m)
+        return float(found.value + reach + pull / m * sd / unit)
+
+    return Measure(found.value, moved(found.lower), moved(found.upper), m)
+
+
 def _least_unseen(scaled: np.ndarray) -> float:
-    squares = scaled * scaled
-    skewness, excess = squares @ scaled / len(scaled), squares @ squares / len(scaled) - 3
-    jarque_bera = len(scaled) * (skewness**2 / 6 + max(excess, 0) ** 2 / 24)
-    return float(min(_UNSEEN_IF_NORMAL + 2 * jarque_bera, _UNSEEN_IF_NOT))
+    squares, m = scaled * scaled, len(scaled)
+    skewness, kurtosis = squares @ scaled / m, squares @ squares / m
+    jarque_bera = m * (skewness**2 / 6 + max(kurtosis - 3, 0) ** 2 / 24)
+    return float(min(_LEAST + 2 * jarque_bera, _PER_KURTOSIS * kurtosis, _MOST))
 
 
 def _with_one_more(influence: np.ndarray, least: float, tail: float) -> float:

@@ -92,8 +92,8 @@ class Region:
                 if distance == 0:
                     return None
                 reach = (read.upper if distance > 0 else read.lower) - read.value
-                budgets.append(math.ceil(measure.size * (reach / distance) ** 2))
-        return max(budgets, default=None)
+                budgets.append(measure.size * (reach / distance) ** 2)
+        return math.ceil(max(budgets)) if budgets and max(budgets) < 1e12 else None
 
     @property
     def all_limits(self) -> tuple[float, ...]:

@@ -66,6 +66,12 @@ def size(frame: Table) -> int:
     return len(frame) if isinstance(frame, pd.DataFrame) else len(next(iter(frame.values())))
 
 
+def _array(column: Any) -> Any:
+    if not isinstance(column, pd.Series):
+        return column
+    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+
+
 def numbers(frame: Table, column: str) -> np.ndarray:
     """A column as floats; all NaN if the table lacks it."""
     if column not in frame:
@@ -81,7 +87,7 @@ def scale_codes(frame: Table) -> np.ndarray:
     if "inference_scale" not in frame:
         return np.zeros(size(frame), int)
     column = frame["inference_scale"]
-    column = column.array if isinstance(column, pd.Series) else column
+    column = _array(column)
     if isinstance(column, np.ndarray) and column.dtype.kind == "i":
         return column
     if isinstance(column, pd.Categorical) and tuple(column.categories) == SCALES:
@@ -95,7 +101,7 @@ def scale_codes(frame: Table) -> np.ndarray:
 
 def _ranks(column: Any) -> np.ndarray:
     """Whole numbers that sort as the column's values do."""
-    column = column.array if isinstance(column, pd.Series) else column
+    column = _array(column)
     if isinstance(column, pd.Categorical):
         return np.asarray(column.codes)
     if column.dtype.kind == "i":
@@ -104,7 +110,7 @@ def _ranks(column: Any) -> np.ndarray:
 
 
 def _value(column: Any, row: int | np.integer) -> Any:
-    value = (column.array if isinstance(column, pd.Series) else column)[row]
+    value = _array(column)[row]
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -287,10 +293,7 @@ def complete(frame: Table, terms: Terms) -> tuple[pd.DataFrame, list[Failure]]:
     """
     require_columns(frame, [*KEY, "replicate", "truth", "estimate"])
     order = sorting(frame, _ORDER)
-    frame = {
-        name: (each.array if isinstance(each, pd.Series) else each).take(order)
-        for name, each in frame.items()
-    }
+    frame = {name: _array(each).take(order) for name, each in frame.items()}
     cells = Cells(frame, KEY)
     cells.require_unique_replicates()
     cells.require_constant("inference_scale")

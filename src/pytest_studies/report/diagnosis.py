@@ -13,10 +13,8 @@ from pytest_studies.judging.pair_statistics import CoverageCloseness
 from pytest_studies.judging.regions import FAIL, UNDECIDED
 from pytest_studies.judging.results import Verdict
 
-_NO_MATCH = (
-    "The two do not give the same answer on each sample. If they are not meant to, make the "
-    "comparison a 'different estimator'."
-)
+IF_NOT_MEANT = " If they are not meant to, make the comparison a 'different estimator'."
+_NO_MATCH = "The two do not give the same answer on each sample." + IF_NOT_MEANT
 #: What a failed leg of a truth or paired test means, when it is too low and when too high.
 _MEANINGS = {
     "bias": ("The estimates are too low on average.", "The estimates are too high on average."),
@@ -91,9 +89,15 @@ def loss_text(finding: Finding) -> str:
     return ""
 
 
-def lines(verdict: Verdict, level: float) -> list[str]:
-    """A headline, and then each cause of a red verdict."""
-    red = [each for each in verdict.findings if not each.holds]
+def lines(verdict: Verdict, level: float, *, stopped: bool = False) -> list[str]:
+    """A headline, and then each cause of a red verdict.
+
+    A run that `stopped` on a fail did not wait for the other clauses, so they are no cause.
+    """
+    red, unread = [each for each in verdict.findings if not each.holds], []
+    if stopped and verdict.outcome == FAIL:
+        unread = [each.name for each in red if each.outcome == UNDECIDED]
+        red = [each for each in red if each.outcome != UNDECIDED]
     causes = dict.fromkeys([verdict.route, verdict.gate, *(each.name for each in red)])
     reasons = ", ".join(cause for cause in causes if cause not in ("", verdict.outcome))
     text = [f"{verdict.name}: {verdict.outcome}" + (f" ({reasons})" if reasons else "")]
@@ -111,6 +115,7 @@ def lines(verdict: Verdict, level: float) -> list[str]:
         text.append(f"  {finding.name}: {finding.outcome}: {measured_text(finding, level)}")
         text += [f"    {each}" for each in (_meaning(finding), loss_text(finding)) if each]
     text += [f"  {cause[0].upper()}{cause[1:]}." for cause in verdict.causes]
+    text += [f"  Still undecided when it stopped: {', '.join(unread)}."] * bool(unread)
     if verdict.outcome == UNDECIDED and replicates_needed(red):
         text.append(f"  {_advice(red)}")
     return text

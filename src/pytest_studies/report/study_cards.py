@@ -49,8 +49,8 @@ def _gauge(
     return Gauge(title, value, lower, upper, margin, text, outcome, ideal, tolerated)
 
 
-def _interval(row: Row, name: str, unit: float = 1) -> list[float]:
-    return [row[name + end] / (unit or math.nan) for end in ("", "_ci_lower", "_ci_upper")]
+def _interval(row: Row, name: str) -> list[float]:
+    return [row[name + end] for end in ("", "_ci_lower", "_ci_upper")]
 
 
 def _between(lower: float, upper: float) -> str:
@@ -82,7 +82,7 @@ def _truth_gauges(row: Row, margins: Mapping[str, Any]) -> Iterator[Gauge]:
         return row[f"{name}_lower"], row[f"{name}_upper"]
 
     bias = margins["standardized_bias"]
-    in_sds = _interval(row, "bias", row["bias_margin"] / bias)
+    in_sds = _interval(row, "standardized_bias")
     if present(row["bias_outcome"]):
         yield _gauge("bias in SDs", in_sds, _between(-bias, bias), row["bias_outcome"], 0)
     if present(row["coverage_outcome"]):

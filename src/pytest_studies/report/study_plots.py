@@ -40,8 +40,9 @@ def plots(frames: Mapping[str, pd.DataFrame], subject: str | None, alpha: float)
     summary, replicates = frames["summary.csv"], frames[ROWS]
     positions = replicates.groupby(rows.KEY, observed=True).indices
     tests = frames["performance-tests.csv"].sort_values("passed", kind="stable")
-    yield from _lollipops(summary, alpha) if len(summary) else ()
-    yield from _nested_loops(summary)
+    if summary["truth"].notna().any():
+        yield from _lollipops(summary, alpha)
+        yield from _nested_loops(summary)
     own = tests[tests["coverage"].notna() & (subject is None or tests["implementation"] == subject)]
     for key in own[rows.KEY][:MOST_PANELS].itertuples(index=False):
         draw = partial(_zip, replicates.iloc[positions[key]], alpha)

@@ -106,6 +106,14 @@ def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
     ]
 
 
+def without_our_frames(error: Exception) -> Exception:
+    """The error with a traceback that begins in the user's code. A `StudyError` says all itself."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(_PACKAGE):
+        frames = frames.tb_next
+    return error.with_traceback(frames) if frames or isinstance(error, StudyError) else error
+
+
 def user_traceback(error: BaseException) -> str:
     lines = traceback.format_list(user_frames(error)) + traceback.format_exception_only(error)
     return "".join(lines).rstrip()

@@ -47,9 +47,13 @@ def telling(
     return lost[:2], "a lost" if lost else "the worst" if disagrees else "the most extreme"
 
 
+def diagnosed(study: Study, verdict: Verdict) -> list[str]:
+    return diagnosis.lines(verdict, study.terms().level, stopped=bool(study.record.looks))
+
+
 def explain(study: Study, verdict: Verdict, failures: Sequence[Failure]) -> str:
     """Why a verdict is red, and how to look closer."""
-    lines = diagnosis.lines(verdict, study.terms().level)
+    lines = diagnosed(study, verdict)
     if (replicate := verdict.telling_replicate) is not None:
         lost, which = telling(study, verdict, failures)
         command = replay_command(study, _place(verdict), replicate)

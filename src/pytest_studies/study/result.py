@@ -141,7 +141,9 @@ class Result:
             return list(self._verdicts.red)
         level = level_of(self._manifest["design"])
         red = (each for each in self._judgement.verdicts if each.gates and not each.passed)
-        return ["\n".join(diagnosis.lines(each, level)) for each in red]
+        return [
+            "\n".join(diagnosis.lines(each, level, stopped=self._verdicts.stopped)) for each in red
+        ]
 
     def html(self) -> str:
         """The report, as one self-contained page."""

@@ -93,6 +93,21 @@ class PlainStatistics:
         half, mean = stats.t.isf((1 - self._level) / 2, m - 1) * sd / math.sqrt(m), values.mean()
         return mean / unit, (mean - half) / unit, (mean + half) / unit
 
+    def _in_sds(self, values: np.ndarray) -> Interval:
+        unit = _steady_sd(values)
+        value, *ends = self._student(values, unit)
+        if np.ptp(values):
+            z = (values - values.mean()) / values.std(ddof=1)
+            (_, both), (_, square) = np.cov(z, z**2)
+            far = np.sign(np.mean(z**3)) * math.sqrt(max(_unseen_square(z) - 16, 0))
+            for at, side in enumerate((-1, 1)):
+                in_sds = unit / values.std(ddof=1)
+                b, m = ends[at] * in_sds, len(z)
+                extra = side * max(side * (far - b * far**2 / 2), 0) if side * far > 0 else 0
+                variance = max(1 - b * both + b * b * square / 4, 1) + extra**2 / m
+                ends[at] = value + (ends[at] - value) * math.sqrt(variance) + extra / m / in_sds
+        return value, ends[0], ends[1]
+
     def _distance(self, values: np.ndarray, unit: float) -> Interval:
         """The interval of the size of a mean."""
         mean, lower, upper = self._student(values, unit)
@@ -104,14 +119,13 @@ class PlainStatistics:
         pulls: Any = 0
         floor: Any = 0
         if errors is not None:
-            unit = abs(errors).max()
+            unit = float(abs(errors).max())
             e, m = errors / unit, len(errors)
             z = (e - e.mean()) / e.std()
             ratio, pulls = ratio / (unit * e.std(ddof=1) * bool(np.ptp(e))), z**2 - 1
-            skewness, kurtosis = float(np.mean(z**3)), float(np.mean(z**4))
-            floor = min(7 + m * skewness**2 / 3 + m * max(kurtosis - 3, 0) ** 2 / 12, 70)
+            floor = _unseen_square(z)
         if ses is not None:
-            unit = abs(ses).max() or 1
+            unit = float(abs(ses).max()) or 1
             s, m = (ses / unit) ** power, len(ses)
             ratio, pulls = (
                 ratio * unit * s.mean() ** (1 / power),
@@ -178,7 +192,7 @@ class PlainStatistics:
         match type(statistic).__name__:
             case "Bias":
                 values = column if statistic.column else e
-                return self._student(values, _steady_sd(values) if statistic.standardized else 1)
+                return self._in_sds(values) if statistic.standardized else self._student(values)
             case "Coverage":
                 return self._rate(cell["covered"].sum(), m)
             case "RejectionRate":
@@ -248,6 +262,11 @@ class PlainStatistics:
             ]
         )
         return self._percentile(((x - x.mean()) * (y - y.mean(axis=0))).mean(axis=0) / x.var())
+
+
+def _unseen_square(z: np.ndarray) -> float:
+    m, skewness, kurtosis = len(z), float(np.mean(z**3)), float(np.mean(z**4))
+    return min(6 + m * skewness**2 / 3 + m * max(kurtosis - 3, 0) ** 2 / 12, 12 * kurtosis, 130)
 
 
 def _steady_sd(values: np.ndarray) -> float:
