@@ -9,6 +9,7 @@ nav:
       - properties.md
       - red-cells.md
       - verdicts.md
+  - stopping.md
       - reuse.md
       - ci.md
       - cluster.md

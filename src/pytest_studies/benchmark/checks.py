@@ -26,7 +26,7 @@ from pytest_studies.engine.shards import Shard
 from pytest_studies.engine.table import Answers
 from pytest_studies.engine.today import Today
 from pytest_studies.errors import Skipped, StudyError, listed
-from pytest_studies.evidence import made_by, manifest, probe, stops
+from pytest_studies.evidence import manifest, probe, stops
 from pytest_studies.evidence.revisions import Revisions
 from pytest_studies.readers.yamlfile import Problems
 from pytest_studies.runtime.process import Executor, FitProcess
@@ -82,11 +82,8 @@ def replay_probe(
             own = _probe(stored, benchmark, executor, without=in_r)
         today = Today(own.remote, {}, with_r=False)
     stopped = stops.recorded(benchmark.folder, benchmark.slug, benchmark.spec.sha256)
-    if red := stops.of_this_code(stopped, recorded, today):
-        raise StudyError(f"a later run of this code {red.cause}")
-    revisions = Revisions(benchmark.folder, benchmark.slug)
-    changes = probe.unexcused(today.design, made_by.changes(recorded, today), revisions)
-    notes = [probe.check(own, changes, budget, revisions, recorded["reference_sha256"])]
+    probe.require_not_red(stopped, recorded, today)
+    notes = [probe.check(own, recorded, today, budget)]
     if not own.tried:
         cause = "a generator or an operator is" if draws_in_r else "every estimator is"
         raise Skipped(f"the replay probe left out every record, since {cause} in R")

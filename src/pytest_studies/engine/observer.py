@@ -36,7 +36,7 @@ class Observer:
     """It is made before any fit, since a fit may change what a function refers to."""
 
     def __init__(self, design: Design, scope: Scope, watch: Watch) -> None:
-        self._design, self._scope, self.watch = design, scope, watch
+        self._scope, self.watch = scope, watch
         self._root = os.path.normpath(os.path.join(watch.folder, scope.root))
         #: For each method's label, and for the laws: whatever reads files on its behalf.
         self._readers: dict[str, set[Hashable]] = defaultdict(set, {EVERYONE: {EVERYONE}})
@@ -135,6 +135,3 @@ class Observer:
         with self.watch.paused():
             loaded = packages.loaded()
         return Recipe(files=dict(files), packages=loaded, r_packages=dict(self.watch.r_versions))
-
-    def so_far(self) -> Recipe:
-        return self.recipe.with_seen([self.seen()])

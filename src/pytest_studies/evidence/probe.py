@@ -23,9 +23,12 @@ from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.shards import Shard
 from pytest_studies.engine.spans import Span
 from pytest_studies.engine.table import Answers
-from pytest_studies.engine.today import Change
+from pytest_studies.engine.today import Change, Today
 from pytest_studies.errors import StudyError, listed
+from pytest_studies.evidence import made_by, stops
+from pytest_studies.evidence.manifest import Manifest
 from pytest_studies.evidence.revisions import Revisions
+from pytest_studies.evidence.stops import RedRun
 from pytest_studies.judging.statistic import PROOF
 from pytest_studies.runtime.process import Interrupted
 
@@ -154,13 +157,22 @@ def unexcused(
     return found
 
 
-def check(
+def require_not_red(runs: Iterable[RedRun], recorded: Manifest, today: Today) -> None:
+    if red := stops.of_this_code(runs, recorded, today):
+        raise StudyError(f"a later run of this code {red.cause}")
+
+
+def check(probe: Probe, recorded: Manifest, today: Today, budget: float) -> str | None:
+    """Raise unless the results are shown to stand. Gives a note on how far it got."""
+    revisions = Revisions(today.design.folder, recorded["slug"])
+    changes = unexcused(today.design, made_by.changes(recorded, today), revisions)
+    return _check(probe, changes, budget, revisions, recorded["reference_sha256"])
+
+
+def _check(
     probe: Probe, changes: Changes, budget: float, revisions: Revisions, hashed: Collection[str]
 ) -> str | None:
-    """Raise unless the results are shown to stand. Gives a note on how far it got.
-
-    A change to a file that is `hashed` fails another item.
-    """
+    """A change to a file that is `hashed` fails another item."""
     try:
         left = probe.as_time_allows(changes, budget)
     except Moved as error:

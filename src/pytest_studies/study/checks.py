@@ -19,8 +19,7 @@ from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.spans import Span
 from pytest_studies.engine.today import Today
 from pytest_studies.errors import Skipped, StudyError, listed
-from pytest_studies.evidence import csvfile, made_by, manifest, probe, stops
-from pytest_studies.evidence.revisions import Revisions
+from pytest_studies.evidence import csvfile, made_by, manifest, probe
 from pytest_studies.judging import primary, properties
 from pytest_studies.runtime.beacon import Beacon
 from pytest_studies.runtime.messages import Messages
@@ -159,17 +158,13 @@ def replay_probe(published: Published, executor: Executor, budget: float) -> str
     with _rerun(study), probe.in_its_process():
         remote = Remote(StudyDesign(study, with_r=False, observed=True), executor)
         today, design = Today(remote, {}, with_r=False), remote.design
-        if red := stops.of_this_code(red_runs.since(published), recorded, today):
-            raise StudyError(f"a later run of this code {red.cause}")
+        probe.require_not_red(red_runs.since(published), recorded, today)
         missing = missing_optional(study)
         left_out = remote.call(_unloadable) if missing else []
         drawable = spans.lacking(design.spans(), left_out)
         _require_same_laws(published, remote, drawable)
         tried = spans.common(drawable, design.spans(study.in_r))
-        revisions = Revisions(study.folder, study.slug)
-        changes = probe.unexcused(design, made_by.changes(recorded, today), revisions)
-        own = probe.Probe(remote, published.answers, tried)
-        note = probe.check(own, changes, budget, revisions, recorded["reference_sha256"])
+        note = probe.check(probe.Probe(remote, published.answers, tried), recorded, today, budget)
     if names := sorted({name for span in left_out for name in span.methods}):
         raise Skipped(
             f"the replay probe left out {listed(names)}, because the optional package "
