@@ -5,11 +5,12 @@ nav:
   - Tutorial: index.md
   - Studies:
       - grids.md
+      - answers.md
       - comparators.md
       - properties.md
       - red-cells.md
       - verdicts.md
-  - stopping.md
+      - stopping.md
       - reuse.md
       - ci.md
       - cluster.md
@@ -27,6 +28,8 @@ nav:
       - studies/learned-rule-value.md
       - studies/zepid-aiptw.md
       - studies/binomial-intervals.md
+      - studies/conformal-prediction.md
+      - studies/posterior-calibration.md
   - More:
       - reference.md
       - speed.md

@@ -8,6 +8,7 @@ import compileall
 import sys
 
 import of_checks
+import of_kinds
 import of_panel
 import of_peers
 import of_runner
@@ -19,6 +20,7 @@ MEASUREMENTS = {
     "verdicts": of_verdicts.verdicts,
     "panel": of_panel.panel,
     "stopping": of_stopping.operating,
+    "kinds": of_kinds.operating,
     "misses": of_stopping.misses,
     "assert": of_stopping.one_line,
     "replicate": of_runner.replicate,

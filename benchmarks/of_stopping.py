@@ -1,4 +1,4 @@
-"""How often a run that stops by itself passes, how long it takes, and how often its intervals miss."""
+"""How often a run that stops by itself passes, how long it takes, and how its intervals miss."""
 
 import functools
 import statistics
@@ -34,7 +34,7 @@ CASES = {
     "bias of -0.25 SD": (1000, -0.25, 1, 0.95),
     "bias of 0.25 SD": (1000, 0.25, 1, 0.95),
 }
-_AT_ONCE = 250
+AT_ONCE = 250
 
 
 def stops_and_passes(truth, answers, seed):
@@ -42,7 +42,7 @@ def stops_and_passes(truth, answers, seed):
 
     Only the fitting is left out: `answers(rng, size)` gives the columns that fits would fill.
     """
-    laws = {str(at): Scenario(print, {"x": truth}) for at in range(_AT_ONCE)}
+    laws = {str(at): Scenario(print, {"x": truth}) for at in range(AT_ONCE)}
     study = Study.given(StudyRecord(slug="many", scenarios=laws, fit=print, n=1, seed=seed))
     rule, rng, shards, done = StudyStopping(study), np.random.default_rng(seed), [], 0
     course = rule.start
@@ -52,8 +52,8 @@ def stops_and_passes(truth, answers, seed):
         tasks, ids = np.meshgrid(
             [each.task for each in spans], np.arange(done, size), indexing="ij"
         )
-        arrays = dict.fromkeys((sheet._STEP, sheet._ESTIMAND, "scale"), np.zeros(ids.size))
-        arrays |= {sheet._TASK: tasks.ravel(), "replicate": ids.ravel(), **answers(rng, ids.size)}
+        arrays = dict.fromkeys((sheet.STEP, sheet.ESTIMAND, "scale"), np.zeros(ids.size))
+        arrays |= {sheet.TASK: tasks.ravel(), "replicate": ids.ravel(), **answers(rng, ids.size)}
         shards.append(Shard(spans, arrays, {"failures": []}))
         course, done = course.after(functools.partial(rule.settled, lambda _: shards)), size
     design = StudyDesign(study.stopped(course.stops))
@@ -82,7 +82,7 @@ def operating():
     with ProcessPoolExecutor() as pool:
         jobs = {
             (law, case): [
-                pool.submit(_batch, law, case, 1000 * at + seed) for seed in range(runs // _AT_ONCE)
+                pool.submit(_batch, law, case, 1000 * at + seed) for seed in range(runs // AT_ONCE)
             ]
             for law in LAWS
             for at, (case, (runs, *_)) in enumerate(CASES.items())

@@ -39,11 +39,25 @@ def test_the_examples_run(project, page):
 
 
 @pytest.mark.parametrize(
-    "name", ["study.direct", "study.grids", "study.record", "checks.asserting", "judging.looks"]
+    "name",
+    [
+        *("study.direct", "study.grids", "study.record", "judging.looks"),
+        "checks.asserting",
+        "checks.distribution",
+        *(
+            f"answers.{each}"
+            for each in ("p_value", "interval", "discoveries", "posterior", "score", "truths")
+        ),
+    ],
 )
 def test_the_examples_of_docstrings_run(name):
     failed, attempted = doctest.testmod(importlib.import_module(f"pytest_studies.{name}"))
     assert attempted > failed == 0
+
+
+def test_no_recipe_takes_more_than_twelve_lines():
+    recipes = [text for language, text in blocks(DOCS / "answers.md") if language == "python"]
+    assert max(len([*filter(None, text.splitlines()[1:])]) for text in recipes) <= 12
 
 
 def test_the_reference_names_every_field_flag_and_rule():

@@ -6,9 +6,16 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pytest_studies.answers.discoveries import Discoveries
     from pytest_studies.answers.estimate import Estimate, Handoff
     from pytest_studies.answers.fitted_models import from_statsmodels
+    from pytest_studies.answers.interval import Interval
+    from pytest_studies.answers.p_value import PValue
+    from pytest_studies.answers.posterior import Posterior
+    from pytest_studies.answers.score import Score
+    from pytest_studies.answers.truths import Draw, simulated
     from pytest_studies.checks.asserting import assert_agrees, assert_valid
+    from pytest_studies.checks.distribution import assert_distribution
     from pytest_studies.errors import StudyError
     from pytest_studies.judging.margins import Margins
     from pytest_studies.study.declare import (
@@ -28,25 +35,40 @@ if TYPE_CHECKING:
 __all__ = [
     "Amendment",
     "Cell",
+    "Discoveries",
+    "Draw",
     "Estimate",
     "Handoff",
+    "Interval",
     "Margins",
+    "PValue",
+    "Posterior",
     "PyReference",
     "RMethod",
     "RReference",
     "Result",
     "Scenario",
+    "Score",
     "StudyError",
     "StudyRecord",
     "assert_agrees",
+    "assert_distribution",
     "assert_valid",
     "from_statsmodels",
     "grid",
     "judge",
     "load",
     "run",
+    "simulated",
 ]
 _HOMES = {
+    "Discoveries": "answers.discoveries",
+    "Interval": "answers.interval",
+    "PValue": "answers.p_value",
+    "Posterior": "answers.posterior",
+    "Score": "answers.score",
+    "assert_distribution": "checks.distribution",
+    **dict.fromkeys(("Draw", "simulated"), "answers.truths"),
     "StudyError": "errors",
     "Margins": "judging.margins",
     "StudyRecord": "study.record",

@@ -14,6 +14,7 @@ from pytest_studies.judging.cell_statistics import (
 )
 from pytest_studies.judging.clauses import Clause
 from pytest_studies.judging.families import default_rules
+from pytest_studies.judging.kind_statistics import Uniformity
 from pytest_studies.judging.ladder_statistics import BiasBound, BiasGrowth, Slope
 from pytest_studies.judging.pair_statistics import (
     CoverageGain,
@@ -46,6 +47,7 @@ __all__ = [
     "SERatioPoint",
     "Slope",
     "SpreadRatio",
+    "Uniformity",
     "above",
     "any_of",
     "at_least",

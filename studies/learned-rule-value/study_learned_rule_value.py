@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtr
 
-from pytest_studies import Cell, Estimate, Scenario, StudyRecord, cells
+from pytest_studies import Amendment, Cell, Draw, Estimate, Scenario, StudyRecord, cells
 from pytest_studies.rules import Bias, Clause, Rule, above, within
 
 #: The intercept, then the slopes on six standard normal covariates.
@@ -17,7 +17,18 @@ def draw(rng, n):
     """A trial that treats each person with probability one half."""
     x = np.column_stack([np.ones(n), rng.standard_normal((n, len(BASELINE) - 1))])
     a = rng.integers(0, 2, n)
-    return {"x": x, "a": a, "y": x @ BASELINE + a * (x @ BENEFIT) + rng.standard_normal(n)}
+    sample = {"x": x, "a": a, "y": x @ BASELINE + a * (x @ BENEFIT) + rng.standard_normal(n)}
+    untreated, treated = learn(**sample)
+    return Draw(sample, truth={"value": true_value(treated - untreated)})
+
+
+def learn(x, a, y):
+    """Each arm's regression, on the first half. The rule treats where the second predicts more."""
+    learning = np.arange(len(y)) < len(y) // 2
+    return (
+        np.linalg.lstsq(x[rows], y[rows], rcond=None)[0]
+        for rows in (learning & (a == 0), learning & (a == 1))
+    )
 
 
 def true_value(rule):
@@ -32,27 +43,25 @@ def fit(sample, split=True):
     """Learn the rule on one half, and estimate its value on the other by augmented weighting."""
     x, a, y = sample["x"], sample["a"], sample["y"]
     learning = np.arange(len(y)) < len(y) // 2
-    untreated, treated = (
-        np.linalg.lstsq(x[rows], y[rows], rcond=None)[0]
-        for rows in (learning & (a == 0), learning & (a == 1))
-    )
-    rule = treated - untreated
-    advised = x @ rule > 0
+    untreated, treated = learn(x, a, y)
+    advised = x @ (treated - untreated) > 0
     predicted = np.where(advised, x @ treated, x @ untreated)
     scores = (predicted + 2 * (a == advised) * (y - predicted))[~learning if split else learning]
     std_error = scores.std(ddof=1) / np.sqrt(len(scores))
-    return {"value": Estimate(scores.mean(), std_error=std_error, truth=true_value(rule))}
+    return {"value": Estimate(scores.mean(), std_error=std_error)}
 
 
 STUDY = StudyRecord(
     slug="learned-rule-value",
     subject="split-sample",
-    scenarios={"trial": Scenario(draw, {"value": None})},
+    scenarios={"trial": Scenario(draw)},
     fit=fit,
     n=400,
     replicates=2000,
     seed=2016,
-    truth_varies_by_replicate=True,
+    amendments=[
+        Amendment("The law gives each sample's truth, where the fit gave it. No row changes.")
+    ],
     cells=[
         *cells.calibration(replicates=4000),
         *cells.root_n_rate(sizes=(200, 800, 3200)),
@@ -85,7 +94,6 @@ STUDY = StudyRecord(
         "The propensity is known, the learner is linear, and the sample is split once.",
     ],
     comparator_survey={
-        "any": "None can be paired: a paired test reads one truth for a cell, and here each "
-        "replicate has its own."
+        "any": "None was sought: it would have to learn this very rule from the same half."
     },
 )

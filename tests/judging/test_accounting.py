@@ -68,7 +68,7 @@ def random_completion(rng, arm):
 
 
 EXACT = [
-    *(rules.Bias(), rules.Bias(standardized=False), rules.Coverage(), rules.RejectionRate()),
+    *(rules.Bias(standardized=False), rules.Coverage(), rules.RejectionRate()),
     *(rules.CoverageGain(), rules.ColumnMean("x"), rules.ColumnMean("x", share=True)),
 ]
 
@@ -79,7 +79,7 @@ def test_no_completion_in_range_is_worse_than_an_exact_statistics_candidates(sta
     arms = statistic.view(
         [random_arm(rng, 12 + 2 * k, k) for _ in range(1 + (statistic.shape == "pair"))]
     )
-    assume(statistic.tier_on(arms) == "exact")
+    assert statistic.tier_on(arms) == "exact"
     measures = [measure for _, measure in clauses.candidate_measures(statistic, arms, CONTEXT)]
     for _ in range(30):
         found = statistic.measure([random_completion(rng, arm) for arm in arms], CONTEXT)
@@ -109,6 +109,18 @@ def test_no_completion_moves_a_point_exact_statistic_past_its_candidates(statist
             <= statistic.point([random_completion(rng, arm) for arm in arms])
             <= max(points) + 1e-9
         )
+
+
+@given(st.integers(0, 2**32), st.sampled_from([1, 2, 5, 40]))
+def test_no_completion_moves_the_standardized_bias_past_its_candidates(seed, k):
+    rng, bias = np.random.default_rng(seed), rules.Bias()
+    arms = [random_arm(rng, 12 + 8 * k, k)]
+    arms[0].columns[ERROR][:] = rng.uniform(rng.normal(), 4, len(arms[0]))
+    assume(bias.tier_on(arms).startswith("point exact"))
+    points = [measure.value for _, measure in clauses.candidate_measures(bias, arms, CONTEXT)]
+    for _ in range(30):
+        found = bias.measure([random_completion(rng, arms[0])], CONTEXT).value
+        assert min(points) - 1e-9 <= found <= max(points) + 1e-9
 
 
 def test_a_cell_may_lose_its_allowance_and_no_more():

@@ -20,8 +20,6 @@ CLAUSES["power"] = Clause("power", RejectionRate(), at_least(0.8))
     [
         ("coverage", 400, 0.849),
         ("bias", 400, 0.984),
-        ("se_calibration", 800, 0.179),
-        ("se_calibration", 1600, 0.831),
         ("coverage_calibration", 800, 0.754),
     ],
 )
@@ -35,6 +33,8 @@ def test_known_chances(name, replicates, expected):
         ("bias", 200),
         ("coverage", 300),
         ("se_ratio", 200),
+        ("se_calibration", 1000),
+        ("se_calibration", 1600),
         ("coverage_calibration", 700),
         ("power", 300),
     ],

@@ -116,6 +116,6 @@ def test_report_rebuilds_the_page_from_evidence_with_an_index_and_exports(projec
     index.goto((project / "out/index.html").as_uri())
     index.get_by_role("link", name="sample-mean").first.click()
     assert index.locator(".headline").inner_text() == "The one verdict passes."
-    project.edit("evidence/sample-mean/summary.csv", "2000", "2001").cli("report").red(
+    project.edit("evidence/sample-mean/summary.csv", ",0.9", ",0.8").cli("report").red(
         "summary.csv"
     )

@@ -396,7 +396,7 @@ def raises_its_own(x):
 @pytest.mark.parametrize(
     ("fit", "message"),
     [
-        (np.mean, "must be a dict of estimand to Estimate"),
+        (np.mean, "must be an Estimate with a value"),
         (lambda x: {"mean": x.mean()}, "must be an Estimate"),
         (lambda x: dict.fromkeys(("mean", "men"), normal(x)), "unknown estimand 'men'"),
         (lambda x: {}, "no estimate of 'mean'"),

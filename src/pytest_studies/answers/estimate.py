@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_studies.answers import values
 from pytest_studies.errors import StudyError, listed, one_of, wrong
 from pytest_studies.judging.terms import SCALES
 
@@ -63,6 +64,8 @@ def number(field: str, value: Any, unusable: float = inf) -> float:
     if not isinstance(value, float):
         if isinstance(value, np.ndarray) and value.size == 1:
             value = value.item()
+        if np.ndim(value):
+            return values.number(field, value)
         if not isinstance(value, numbers.Real | np.bool_):
             raise wrong(field, value, "a number")
     return float(value) if value == value else unusable

@@ -8,11 +8,16 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from pytest_studies.answers import registry, unpacking
 from pytest_studies.checks import failure, here
 from pytest_studies.engine.remote import as_in_a_fit_process
 from pytest_studies.errors import StudyError
 from pytest_studies.judging.looks import AUTO
 from pytest_studies.judging.margins import Margins
+from pytest_studies.judging.results import NOTHING_JUDGED
 from pytest_studies.runtime import usercode
 from pytest_studies.runtime.rbridge import RError
 from pytest_studies.study import constraints, declare
@@ -28,14 +33,13 @@ Fit = Callable[..., Any] | RMethod
 LAW = "law"
 #: pytest and unittest then end a traceback at the user's line.
 __tracebackhide__ = __unittest = True
-_ABSENT: Any = object()
 
 
 def assert_valid(
     fit: Fit,
     *,
     draw: Callable[..., Any] | None = None,
-    truth: Any = _ABSENT,
+    truth: Any = None,
     n: int | None = None,
     scenarios: Mapping[str, Scenario] | None = None,
     seed: int = 0,
@@ -49,16 +53,21 @@ def assert_valid(
     failure_bound: float = 0.0,
     recorded_errors: Sequence[type[Exception]] = (),
 ) -> Result:
-    """Prove that an estimator is unbiased, that its intervals cover, and that its SEs are right.
+    """Prove that a method does what its kind of answer promises.
+
+    An `Estimate` is unbiased, its interval covers, and its SE is right. A `PValue` holds its size,
+    an `Interval` covers, `Discoveries` control their rate, a `Posterior` is calibrated, and a
+    `Score` has its mean in a region.
 
     It draws and fits samples in this process until the verdict is known, and writes nothing.
 
     Parameters
     ----------
     fit
-        A function of one sample that returns an `Estimate`, or a dict of them by estimand.
+        A function of one sample that returns an answer, or a dict of them by estimand.
     draw, truth, n
         `draw(rng, n)` gives a sample. `truth` is the true value, or a dict of them by estimand.
+        It is left out if `draw` returns a `Draw`.
     scenarios
         Several laws, such as `grid` gives, in place of `draw` and `truth`.
     seed
@@ -80,9 +89,7 @@ def assert_valid(
     >>> assert_valid(mean, draw=lambda rng, n: rng.normal(3, 1, n), truth=3, n=20).passed
     True
     """
-    if scenarios is None and truth is _ABSENT:
-        raise StudyError("assert_valid needs draw and truth, or else scenarios")
-    if scenarios is not None and truth is not _ABSENT:
+    if scenarios is not None and truth is not None:
         raise StudyError("assert_valid has both scenarios and truth: keep one")
     study = _study(
         "assert_valid",
@@ -169,7 +176,7 @@ def _laws(caller: str, draw: Any, truth: Any, scenarios: Any) -> Any:
         raise StudyError(f"{caller} needs either draw or scenarios, and not both")
     if scenarios is not None:
         return scenarios
-    return {LAW: Scenario(draw, truth if isinstance(truth, Mapping) else {LONE_ESTIMAND: truth})}
+    return {LAW: Scenario(draw, truth)}
 
 
 def _study(caller: str, **fields: Any) -> Study:
@@ -215,23 +222,35 @@ def _with_its_estimands(study: Study) -> Study:
     for method in (each for each in task.methods if not each.in_r):
         with as_in_a_fit_process(StudyDesign(study)):
             (answer,) = method.fit(task.draw(0), lambda: None)
-        if isinstance(answer, Mapping) and answer:
-            law = dataclasses.replace(task.scenario, truth=dict.fromkeys(answer, 0))
-            record = dataclasses.replace(study.record, scenarios={LAW: law})
-            return dataclasses.replace(study, record=record)
-        break
+        answer = unpacking.converted(answer, study.record.margins.alpha, bare=True)
+        given = answer if isinstance(answer, Mapping) and answer else {LONE_ESTIMAND: answer}
+        law = Scenario(task.scenario.draw, {name: _stand_in(each) for name, each in given.items()})
+        return dataclasses.replace(
+            study, record=dataclasses.replace(study.record, scenarios={LAW: law})
+        )
     return study
+
+
+def _stand_in(answer: Any) -> Any:
+    """A truth that is never read, and has the shape of an answer's estimands."""
+    answer = unpacking.converted(answer, Margins.alpha, bare=True)
+    kind, size = registry.kind_of(answer), unpacking.size_of(answer)
+    if size is None or (kind and kind.holds_arrays):
+        return 0.0
+    return pd.Series(np.zeros(size), unpacking.labels_of(answer))
 
 
 def _passed(study: Study, *, is_named: bool = True) -> Result:
     try:
-        study = study if is_named else _with_its_estimands(study)
+        study = study.with_its_truths() if is_named else _with_its_estimands(study)
         with here.with_r(study):
             result = here.run(study)
     except RError as fault:
         raise StudyError(f"R: {fault}\n{' '.join(getattr(fault, '__notes__', ()))}") from None
     except Exception as fault:
         raise usercode.without_our_frames(fault)  # noqa: B904
+    if not (result._judgement and result._judgement.outcomes):
+        raise StudyError(f"{study.slug}: {NOTHING_JUDGED}")
     if result.passed:
         return result
     error = AssertionError(failure.text(result, study))

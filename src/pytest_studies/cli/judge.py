@@ -27,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
     parser.add_argument("--subject", metavar="NAME", help="the only implementation that gates")
     parser.add_argument("--properties", type=Path, metavar="FILE", help="rows of property cells")
-    parser.add_argument("--truth", type=float, metavar="NUMBER", help="the truth of every row")
+    parser.add_argument(
+        "--truth", type=_truth, help="the truth of every row: a number, null or alternative"
+    )
     parser.add_argument(
         "--comparison",
         default="matching implementation",
@@ -40,6 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     for name, (value, meaning) in _REPEATABLE.items():
         parser.add_argument(f"--{name}", action="append", default=[], metavar=value, help=meaning)
+
+
+def _truth(text: str) -> float | str:
+    return text if text.casefold() in ("null", "alternative") else float(text)
 
 
 def _pairs(flag: str, texts: Iterable[str]) -> dict[str, str]:

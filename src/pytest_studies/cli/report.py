@@ -42,7 +42,7 @@ def _study(folder: Path, recorded: manifest.Manifest, out: Path) -> tuple[str, s
     _write_tables(out, study_tables.grids(frames, design["margins"]))
     (out / "figures").mkdir(exist_ok=True)
     for number, plot in enumerate(
-        study_plots.plots(frames, design["subject"], design["margins"]["alpha"]), 1
+        study_plots.plots(frames, design["subject"], design["margins"]), 1
     ):
         for kind in ("png", "pdf"):
             (out / "figures" / f"{number:02}-{plot.file_stem}.{kind}").write_bytes(

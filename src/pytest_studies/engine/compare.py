@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from pytest_studies.engine.table import KEY, Answers
-from pytest_studies.judging import rows, scales, spreads
+from pytest_studies.judging import kind_rows, rows, scales, spreads
 from pytest_studies.judging.arms import WIDTH
+from pytest_studies.judging.kinds import KIND
 
 #: In standard errors. A rerun within this keeps the published tables.
 RERUN_TOLERANCE = 1e-6
@@ -41,11 +42,18 @@ def difference(
     codes, unit = rows.scale_codes(stored.rows)[first], _units(stored, whole or stored)[first]
     if (codes != rows.scale_codes(fresh.rows)[second]).any():
         return "an inference scale changed"
+    kinds = kind_rows.names(stored.rows)[first]
+    if (kinds != kind_rows.names(fresh.rows)[second]).any():
+        return "a kind of answer changed"
+    # Such an answer has no yardstick, so each of its numbers is its own.
+    unmeasured = (kinds != "") & (unit == 0)
     for name in dict.fromkeys([*stored.rows, *fresh.rows]):
-        if name in (*KEY, "inference_scale"):
+        if name in (*KEY, "inference_scale", KIND):
             continue
         old, new = rows.numbers(stored.rows, name)[first], rows.numbers(fresh.rows, name)[second]
-        for at in np.flatnonzero(~_close(name, old, new, codes, unit, tolerance)):
+        for at in np.flatnonzero(
+            ~_close(name, old, new, codes, np.where(unmeasured, abs(old), unit), tolerance)
+        ):
             row = stored.rows.iloc[first[at]]
             where = ", ".join(f"{column} {row[column]}" for column in KEY if row[column] != "")
             return f"{name} was {float(old[at])!r} and is now {float(new[at])!r}, for {where}"

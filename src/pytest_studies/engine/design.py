@@ -37,6 +37,8 @@ class Sample:
     size: int = 0
     #: Its position in the request that drew it.
     unit: int = 0
+    #: What the law drew beside the data, and no fit may see.
+    truth: Any = None
 
 
 @dataclass(frozen=True)

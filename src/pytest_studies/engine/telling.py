@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from pytest_studies.engine import spans
 from pytest_studies.engine.design import Design
 from pytest_studies.engine.spans import Span
 from pytest_studies.engine.table import Answers
+from pytest_studies.judging.kinds import KIND
 
 
 def replicates(design: Design, stored: Answers, within: Sequence[Span]) -> list[Span]:
@@ -20,6 +23,11 @@ def replicates(design: Design, stored: Answers, within: Sequence[Span]) -> list[
     if len(frame := stored.rows):
         ids = frame["replicate"].to_numpy()
         error = (frame["estimate"] - frame["truth"].fillna(0)).to_numpy()
+        if KIND in frame:
+            # The kinds need SciPy, which a benchmark does without.
+            from pytest_studies.answers import registry
+
+            error = np.where(np.isnan(error), registry.oddness(frame), error)
         numbers = {place: task.number for place, task in design.task_of.items()}
         tasks = frame["scenario"].astype(object).map(numbers).to_numpy(int)
         for number, at in frame.groupby(tasks).indices.items():

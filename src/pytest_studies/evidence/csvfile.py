@@ -16,7 +16,7 @@ from pytest_studies.evidence.cells import alike, as_text, from_text
 _TEXT = (
     *("implementation", "scenario", "estimand", "inference_scale", "subject", "reference"),
     *("property", "cell", "role", "label", "kind", "scenarios", "estimands", "error_type"),
-    *("message", "charged_to", "reason", "other"),
+    *("message", "charged_to", "reason", "other", "answer_kind", "remark"),
 )
 #: Measures without a unit that are rounding error, or its square root, where two methods agree.
 _NOISY = (

@@ -12,6 +12,7 @@ from pytest_studies.judging.arms import Arm
 from pytest_studies.judging.cell_statistics import Rate
 from pytest_studies.judging.clauses import Clause, Finding, evaluate
 from pytest_studies.judging.fills import Candidate
+from pytest_studies.judging.kinds import Aspect, over
 from pytest_studies.judging.regions import PASS, Measure, at_least, at_most
 from pytest_studies.judging.sample import CellRows
 from pytest_studies.judging.statistic import PROOF, Context, Statistic
@@ -51,29 +52,17 @@ class AgreeingShare(Rate):
 class LargestGap(Statistic):
     id = "gap"
     least_replicates = PROOF
+    in_ses: bool = True
 
     @property
     def title(self) -> str:
-        return "largest gap in SEs"
+        return "largest gap" + " in SEs" * self.in_ses
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
         return Measure.point(arms[0][_GAP].max(), len(arms[0]))
 
 
 SHARE = Clause(NAME, AgreeingShare(), at_least(SHARE_MARGIN), tolerance=at_least(SHARE_TOLERANCE))
-
-
-@dataclass(frozen=True)
-class Aspect:
-    """One of the things that two answers can differ in, on each shared sample."""
-
-    name: str
-    #: The table's columns that show it.
-    columns: tuple[str, ...]
-    #: In SEs.
-    gap: np.ndarray
-    #: In multiples of what a sample that agrees may have.
-    excess: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -109,9 +98,6 @@ def _parts(
         gap = np.where(pair[0] == pair[1], 0, np.nan_to_num(abs(pair[0] - pair[1]), nan=np.inf))
         return np.where(gap <= _ROUNDING * sd, 0, gap)
 
-    def over(gap: np.ndarray, yardstick: np.ndarray) -> np.ndarray:
-        return np.where(gap == 0, 0, np.nan_to_num(gap / yardstick, nan=np.inf))
-
     gap = over(apart(estimates), unit)
     parts = [Aspect("estimate", ("estimate",), gap, gap / ESTIMATES)]
     if se_comparable:
@@ -144,7 +130,10 @@ def compare(
     A lost sample counts against the share. The largest gap reads the samples that both kept.
     """
     ids = np.intersect1d(subject.arm.ids, reference.arm.ids, assume_unique=True)
-    parts = _parts(subject, reference, ids, se_comparable)
+    if subject.kind:
+        parts = subject.kind.aspects(subject.on(ids), reference.on(ids))
+    else:
+        parts = _parts(subject, reference, ids, se_comparable)
     twins = [part for part in parts if np.median(part.gap) <= TWINS]
     strict, limit = (twins, TWIN_GAP) if tolerance is None else (parts, tolerance)
     excesses, gaps = np.array([p.excess for p in parts]), np.array([p.gap for p in strict])
@@ -157,7 +146,7 @@ def compare(
         share = findings[0].measure
         row |= dict(zip(COLUMNS, (share.value, share.lower, share.upper), strict=False))
     if strict:
-        clause = Clause(NAME, LargestGap(), at_most(limit))
+        clause = Clause(NAME, LargestGap(subject.kind is None), at_most(limit))
         findings.append(evaluate(clause, arms, context, accounting=False))
         row |= {"largest_gap": findings[-1].measure.value, "largest_gap_margin": limit}
     too_far = bool(columns[_GAP].max() > limit)

@@ -35,6 +35,8 @@ class Arm:
     stream: tuple[str, ...]
     n: float = np.nan
     efficiency_bound: float | None = None
+    #: The Monte Carlo error of a simulated truth, on the inference scale.
+    truth_error: float = 0.0
     _derived: dict[object, Arm] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -95,7 +97,14 @@ class Arm:
             columns[name][self.lost_at] = values
         no_ids = self.lost[:0]
         return Completion(
-            self.all_ids, columns, no_ids, self.stream, self.n, self.efficiency_bound, self
+            self.all_ids,
+            columns,
+            no_ids,
+            self.stream,
+            self.n,
+            self.efficiency_bound,
+            self.truth_error,
+            self,
         )
 
 

@@ -51,17 +51,28 @@ class Bias(Statistic):
 
     def tier_on(self, arms: Sequence[Arm]) -> str:
         """The candidates reach the extremes of the mean and the SD, but not those of the IQR."""
+        if not self.standardized:
+            return self.tier
         largest = max(sd(arm) for _, (arm,) in self.candidates(arms, 0))
         binds = spreads.sd_always_binds(arms[0][ERROR], len(arms[0].lost), float(largest))
-        return self.tier if binds or not self.standardized else "enumerated"
+        return "point exact, interval enumerated" if binds else "enumerated"
 
     def view(self, arms: Sequence[Arm]) -> Sequence[Arm]:
         return [arms[0].reading(ERROR, extra(self.column))] if self.column else arms
 
     def measure(self, arms: Sequence[Arm], context: Context) -> Measure:
-        if self.standardized:
-            return ratios.standardized_mean(arms[0][ERROR], context.level, robust_sd(arms[0]))
-        return intervals.student(arms[0][ERROR], context.level)
+        (arm,), level = arms, context.level
+        unit = robust_sd(arm) if self.standardized else 1.0
+        found = (
+            ratios.standardized_mean(arm[ERROR], level, unit)
+            if self.standardized
+            else intervals.student(arm[ERROR], level)
+        )
+        return (
+            intervals.blurred(found, arm.truth_error / unit, level)
+            if arm.truth_error and not self.column
+            else found
+        )
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
         return fills.crossed(arms, lambda arm: fills.errors(arm, widen))
@@ -266,10 +277,13 @@ class ColumnMean(Statistic):
         if _is_indicator(values):
             return intervals.exact_rate(values.sum(), len(values), context.level)
         if not self.share:
-            return intervals.student(values, context.level)
+            return self.of_any_values(values, context.level)
         if ((values >= 0) & (values <= 1)).all():
             return intervals.bounded_mean(values, context.level)
         return Measure.point(math.nan, len(values))
+
+    def of_any_values(self, values: np.ndarray, level: float) -> Measure:
+        return intervals.student(values, level)
 
     def candidates(self, arms: Sequence[Arm], widen: float) -> Iterable[Candidate]:
         column = extra(self.column)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from pytest_studies.errors import StudyError, listed, nearest, wrong
-from pytest_studies.judging import cleverly_families
+from pytest_studies.judging import cleverly_families, kind_statistics
 from pytest_studies.judging.cell_statistics import (
     Coverage,
     RejectionRate,
@@ -21,7 +21,6 @@ from pytest_studies.judging.pair_statistics import (
 from pytest_studies.judging.regions import (
     any_of,
     at_least,
-    at_most,
     below,
     within,
 )
@@ -35,13 +34,6 @@ DERIVED_KINDS = ("shrunken_se_control", "noise_control")
 def default_rules(margins: Margins) -> dict[str, Rule]:
     """Every family's rule. A region of None is for the study to declare."""
     c, nominal, root_n = CommonClauses(margins), 1 - margins.alpha, within(-0.625, -0.375)
-    size = Clause(
-        "size",
-        RejectionRate(),
-        at_most(margins.alpha + margins.type_i_margin),
-        tolerance=within(*margins.size_tolerance),
-        ideal=margins.alpha,
-    )
     resolves = any_of(below(nominal), at_least(margins.coverage_floor))
     return {
         "double_robustness": Rule(c.robust),
@@ -60,7 +52,7 @@ def default_rules(margins: Margins) -> dict[str, Rule]:
                 Clause("sd_slope_for_no_se", Slope(), root_n, kind="reported_se", given_se=False),
             ]
         ),
-        "type_i_error": Rule([size, *c.floor]),
+        "type_i_error": Rule([kind_statistics.size(margins), *c.floor]),
         "power": Rule([Clause("power", RejectionRate(), at_least(0.80))]),
         "warning_rate": Rule(
             [Clause("rate", RejectionRate(), None), control("control_rate", RejectionRate(), None)]

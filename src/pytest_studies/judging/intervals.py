@@ -19,6 +19,13 @@ def student(values: np.ndarray, level: float, unit: float = 1.0) -> Measure:
     return Measure(float(ends[0]), float(ends[1]), float(ends[2]), m)
 
 
+def blurred(measure: Measure, error: float, level: float) -> Measure:
+    """The interval, widened for a further standard error that is independent of its own."""
+    value, reach = measure.value, float(special.ndtri((1 + level) / 2) * error)
+    down, up = (math.hypot(end - value, reach) for end in (measure.lower, measure.upper))
+    return Measure(value, value - down, value + up, measure.size)
+
+
 def exact_rate(hits: float, m: float, level: float) -> Measure:
     """A rate and its two-sided interval of Clopper and Pearson (1934)."""
     lower = 0.0 if hits == 0 else special.betaincinv(hits, m - hits + 1, (1 - level) / 2)

@@ -50,15 +50,15 @@ class Looks:
         return _level(self.sizes, confidence)
 
     def is_precise(self, indicators: Iterable[np.ndarray], m: int) -> bool:
-        """Whether the rates of these zeros and ones are precise enough. Those of NaN are not given.
+        """Whether the means of these values in [0, 1] are precise enough. NaN is not given.
 
         None is taken to be quite 0 or 1. If none is given, `m` must do for a rate of one half.
         """
         if self.precision is None:
             return True
         given = [each for each in indicators if not np.isnan(each).all()]
-        rates = [((np.nansum(each) + 1) / (len(each) + 2), len(each)) for each in given]
-        return all(p * (1 - p) <= size * self.precision**2 for p, size in rates or [(0.5, m)])
+        spreads = [(np.nanvar(np.append(each, (0, 1))), len(each)) for each in given]
+        return all(var <= size * self.precision**2 for var, size in spreads or [(0.25, m)])
 
 
 @functools.cache

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import InitVar, dataclass, fields
+from dataclasses import InitVar, asdict, dataclass, fields
 from statistics import NormalDist
 from typing import Any
 
@@ -18,6 +18,7 @@ _OPEN_RANGES = {
     "alpha": (0, 1),
     "standardized_bias": (0, float("inf")),
     "coverage_floor": (0, 1),
+    "power": (0, 1),
     "paired_difference": (0, float("inf")),
     "rmse_noninferiority": (0, float("inf")),
     "coverage_noninferiority": (-1, 1),
@@ -81,6 +82,8 @@ class Margins:
     rmse_noninferiority: float = 1.10
     coverage_noninferiority: float = _FOLLOWS
     calibration_noninferiority: float = 0.05
+    #: The least share of p-values at or under `alpha`, where the truth is "alternative".
+    power: float | None = None
     #: The values that were worked out. `dataclasses.replace` hands them back with this, so that
     #: they can be told from declared ones, and worked out again.
     followed: InitVar[Mapping[str, Any] | None] = None
@@ -168,6 +171,10 @@ class Margins:
         if not holds:
             raise wrong(f"Margins.{name}", getattr(self, name), expected)
 
+    def plain(self) -> dict[str, Any]:
+        """As a manifest has them."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
     @property
     def z(self) -> float:
         """The normal quantile of the estimator's own two-sided interval."""
@@ -178,7 +185,7 @@ def _typed(field: str, annotation: str, value: Any) -> Any:
     name = f"Margins.{field}"
     if annotation == "int":
         return whole_number(name, value, 100, 1_000_000)
-    if annotation == "float":
+    if annotation.startswith("float"):
         return finite_number(name, value)
     if not isinstance(value, tuple | list) or len(value) != 2:
         raise wrong(name, value, "a pair (lower, upper)")

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pytest_studies.errors import StudyError, finite_number, nearest, one_of, wrong
-from pytest_studies.judging import property_rows, rows
+from pytest_studies.judging import kind_rows, property_rows, rows
 from pytest_studies.judging.failures import Failure
+from pytest_studies.judging.kinds import KIND, Kind
 from pytest_studies.judging.plan import ROLES, Key, PlannedCell, label_and_kind, resolve
 from pytest_studies.judging.primary import judge_rows
 from pytest_studies.judging.properties import judge_properties
+from pytest_studies.judging.regions import Region
 from pytest_studies.judging.results import Judgement
 from pytest_studies.judging.terms import Terms
 
-NAME_COLUMNS = (*rows.KEY, *property_rows.KEY, "inference_scale", "role", "label", "kind")
+NAME_COLUMNS = (*rows.KEY, *property_rows.KEY, "inference_scale", "role", "label", "kind", KIND)
 _WHOLE = ("replicate", "n", "requested_replicates")
 NUMBER_COLUMNS = (
     *(*_WHOLE, "truth", "estimate", "inference_estimate", "std_error", "ci_lower", "ci_upper"),
@@ -28,10 +32,13 @@ _FLAGS = {"true": 1, "false": 0}
 
 
 def renamed(
-    frame: pd.DataFrame, columns: Mapping[str, str], by: Sequence[str] = ()
+    frame: pd.DataFrame,
+    columns: Mapping[str, str],
+    by: Sequence[str] = (),
+    more: Sequence[str] = (),
 ) -> pd.DataFrame:
     """The table under our column names, with the `by` columns joined into its scenario."""
-    known = NAME_COLUMNS + NUMBER_COLUMNS
+    known = (*NAME_COLUMNS, *NUMBER_COLUMNS, *more)
     spellings = {str(name).casefold(): name for name in frame}
 
     def find(name: str) -> pd.Series:
@@ -119,13 +126,54 @@ def _missing(
 
 
 def has_inference(frame: pd.DataFrame) -> bool:
-    return any(name in frame for name in ("std_error", "ci_lower", "ci_upper"))
+    return (
+        any(name in frame for name in ("std_error", "ci_lower", "ci_upper"))
+        or "estimate" not in frame
+    )
 
 
-def judge_table(frame: pd.DataFrame, terms: Terms, truth: float | None = None) -> Judgement:
+def kind_of(frame: pd.DataFrame, kinds: Iterable[Kind]) -> Kind | None:
+    """The kind of answer that a table without estimates holds, if its columns tell."""
+    if "estimate" in frame or KIND in frame:
+        return None
+    found = [each for each in kinds if set(each.telltales) <= set(frame)]
+    if found[1:]:
+        raise StudyError(
+            "it has no column 'estimate', and has the columns of both "
+            f"{' and '.join(each.name for each in found)}. Name the estimate, or keep one set"
+        )
+    return found[0] if found else None
+
+
+def _with_its_kind(frame: pd.DataFrame, kind: Kind, truth: Any) -> pd.DataFrame:
+    """The table with the columns that ours have."""
+    stated = frame.get("truth") if truth is None else pd.Series(truth, frame.index)
+    frame = frame.assign(**{KIND: kind.name, "estimate": np.nan, "truth": np.nan})
+    if stated is not None:
+        codes, distinct = pd.factorize(stated, use_na_sentinel=False)
+        read = pd.DataFrame([kind.stated(each) for each in distinct], dtype=float)
+        frame = frame.assign(**{name: read[name].to_numpy()[codes] for name in read})
+        for row in np.flatnonzero(
+            ~np.isfinite(read).all(axis=1).to_numpy()[codes] & kind.needs_truth
+        ):
+            raise wrong(f"the truth in data row {row + 1}", stated.iloc[row], kind.truths)
+    elif kind.needs_truth:
+        raise StudyError(f"there is no column 'truth': give --truth, which must be {kind.truths}")
+    return frame
+
+
+def judge_table(frame: pd.DataFrame, terms: Terms, truth: Any = None) -> Judgement:
     """Judge a table of replicates under our column names. A missing row is a lost replicate."""
     defaults = {name: value for name, value in _DEFAULTS.items() if name not in frame}
-    frame = _typed(frame.assign(**defaults), rows.KEY, truth)
+    region = truth if isinstance(truth, Region) else None
+    if kind := kind_of(frame, terms.kinds.values()):
+        frame, truth = _with_its_kind(frame, kind, None if region else truth), None
+    frame = _typed(frame.assign(**defaults), rows.KEY, None if region and KIND in frame else truth)
+    if KIND in frame:
+        own = {name for each in terms.kinds.values() for name in each.columns}.intersection(frame)
+        frame = frame.assign(**{name: _numbers(frame[name], name) for name in own})
+        truths = dict.fromkeys(frame.groupby(rows.KEY[1:]).groups, region)
+        terms = replace(terms, truths=truths, truth_varies=terms.truth_varies or bool(kind))
     if ("ci_lower" in frame) != ("ci_upper" in frame):
         rows.require_columns(frame, ["ci_lower", "ci_upper"])
     _check_roles(frame, terms)
@@ -134,7 +182,7 @@ def judge_table(frame: pd.DataFrame, terms: Terms, truth: float | None = None) -
     for key, part in frame.groupby(rows.KEY):
         requested[key] = ids[key[1]]
         records += _missing(part["replicate"], requested[key], *key)
-    valid, invalid = rows.complete(frame, terms)
+    valid, invalid = kind_rows.complete(frame, terms)
     return judge_rows(valid, rows.records_frame(records + invalid), requested, terms)
 
 

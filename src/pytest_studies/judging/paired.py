@@ -39,7 +39,7 @@ from pytest_studies.judging.regions import (
     within,
     worst,
 )
-from pytest_studies.judging.results import Verdict
+from pytest_studies.judging.results import MEASURED, Verdict
 from pytest_studies.judging.sample import CellRows
 from pytest_studies.judging.statistic import Context
 from pytest_studies.judging.terms import MATCHING, Comparison, Terms
@@ -63,6 +63,7 @@ WITNESS_COLUMNS = [
     *("reference_error_subject_lost", "reference_error_shared"),
 ]
 _ROUTE_OUTCOMES = {
+    MEASURED: MEASURED,
     **dict.fromkeys(("superior", "equivalent"), PASS),
     **dict.fromkeys(("unaccounted", "undecided"), UNDECIDED),
     **dict.fromkeys(("untargeted", BOUND_EXCEEDED, "inferior", "different"), FAIL),
@@ -129,10 +130,19 @@ def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str,
     first, second = shared(arms)
     if len(first) < 2:
         raise StudyError(f"{pair.subject.key} and {pair.reference.key} share under 2 replicates")
+    if pair.subject.kind is not pair.reference.kind:
+        names = [
+            each.kind.name if each.kind else "Estimate" for each in (pair.subject, pair.reference)
+        ]
+        raise StudyError(
+            f"{pair.subject.key[0]!r} gives {names[0]} and {pair.reference.key[0]!r} gives "
+            f"{names[1]} for the estimand {pair.subject.key[2]!r}, so they cannot be compared"
+        )
     loss = losses.binding([pair.subject.loss, pair.reference.loss])
     own = [
         evaluate(leg, arms, context, accounting=not loss.exceeded)
         for leg in legs(terms, se_comparable=pair.se_comparable, matching=pair.kind == MATCHING)
+        if pair.subject.kind is None
     ]
     similar, not_inferior, matched, better = own[:1], own[1:], None, None
     if pair.kind == MATCHING:
@@ -150,6 +160,8 @@ def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str,
         route = "untargeted"
     elif loss.exceeded:
         route = BOUND_EXCEEDED
+    elif not findings:
+        route = MEASURED
     else:
         if not (matched or terms.point_only):
             closeness = next(each.statistic for each in not_inferior if each.name == "coverage")
@@ -170,7 +182,7 @@ def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str,
         pair.reference.key,
         _ROUTE_OUTCOMES[route],
         tuple(findings),
-        gates=terms.gates(pair.subject.key[0]),
+        gates=route != MEASURED and terms.gates(pair.subject.key[0]),
         gate=gate,
         loss=loss,
         route=route,
@@ -193,7 +205,7 @@ def test(pair: Pair, terms: Terms, context: Context) -> tuple[Verdict, dict[str,
         "se_comparable": None if terms.point_only else pair.se_comparable,
         "subject_valid": pair.subject_verdict and pair.subject_verdict.passed,
         "reference_valid": pair.reference_verdict and pair.reference_verdict.passed,
-        "passed": verdict.passed,
+        "passed": None if route == MEASURED else verdict.passed,
         "route": route,
         "outcome": verdict.outcome,
         **{

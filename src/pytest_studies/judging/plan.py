@@ -39,6 +39,8 @@ class PlannedCell:
     verdict_replicates: int | None = None
     base: Key | None = None
     rungs: tuple[Key, ...] = ()
+    #: A simulated truth and its Monte Carlo error, on the reported scale.
+    simulated: tuple[float, float] | None = None
     #: False once its rows show that it gives intervals alone.
     has_se: bool = True
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from pytest_studies.judging import ratios
+from pytest_studies.judging import kind_statistics, ratios
 from pytest_studies.judging.cell_statistics import (
     Bias,
     Coverage,
@@ -42,6 +42,11 @@ def chance(
         return _rate(1 - margins.alpha, replicates, level, limits, tolerated, only_lower=only_lower)
     if isinstance(statistic, RejectionRate) and rejects is not None:
         return _rate(rejects, replicates, level, limits, tolerated)
+    if isinstance(statistic, kind_statistics.Mean) and statistic.nominal:
+        return _rate(statistic.nominal, replicates, level, limits, tolerated)
+    if isinstance(statistic, kind_statistics.Uniformity):
+        most = min(high - kind_statistics.band(replicates, level), tolerated[1])
+        return float(1 - special.kolmogorov(max(most, 0) * math.sqrt(replicates)))
     if statistic == Bias():
         df, root = replicates - 1, math.sqrt(replicates)
         t = special.stdtrit(df, (1 + level) / 2)

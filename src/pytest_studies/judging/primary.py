@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from pytest_studies.errors import StudyError
-from pytest_studies.judging import losses, paired, rows, summary, truth
+from pytest_studies.judging import kind_rows, losses, paired, rows, summary, truth
 from pytest_studies.judging.clauses import BOUND_EXCEEDED
+from pytest_studies.judging.kinds import KIND
 from pytest_studies.judging.regions import FAIL
 from pytest_studies.judging.results import Judgement, Verdict, table
 from pytest_studies.judging.sample import CellRows, displacements
@@ -60,7 +62,12 @@ def cells(
 ) -> Iterator[tuple[tuple[str, str], dict[str, CellRows]]]:
     """For each scenario and estimand, the rows of each implementation that can be judged."""
     positions = rows.Cells(frame, rows.KEY).positions()
-    columns = {name: rows.numbers(frame, name) for name in _READ if name in frame}
+    kinds = kind_rows.names(frame) if KIND in frame else None
+    read = {
+        *_READ,
+        *(name for kind in terms.kinds.values() for name in kind.columns if KIND in frame),
+    }
+    columns = {name: rows.numbers(frame, name) for name in read if name in frame}
     columns["replicate"] = frame["replicate"].to_numpy(np.int64)
     columns["inference_scale"] = rows.scale_codes(frame)
     for key in positions.keys() - requested.keys():
@@ -76,7 +83,8 @@ def cells(
             # Rivals that gate nothing are shown as they are, even with too few rows to judge.
             if len(at) > 1 or key[0] not in terms.ungated or key[0] == terms.subject:
                 own = {name: each[at] for name, each in columns.items()}
-                found[key[0]] = CellRows.of(key, own, requested[key], lookup, terms)
+                kind = terms.kinds.get(kinds[at[0]]) if kinds is not None and len(at) else None
+                found[key[0]] = CellRows.of(key, own, requested[key], lookup, terms, kind)
         yield place, found
 
 
@@ -102,7 +110,9 @@ class _Sheet:
     def add(self, batch: list[dict[str, CellRows]]) -> None:
         with np.errstate(all="ignore"):
             if self.terms.comparisons and self.terms.has_truth:
-                self.context.bootstrap.prepare([each.arm for own in batch for each in own.values()])
+                self.context.bootstrap.prepare(
+                    [each.arm for own in batch for each in own.values() if not each.kind]
+                )
             for samples in batch:
                 self._add_estimand(samples)
 
@@ -117,9 +127,8 @@ class _Sheet:
         comparisons = [each for each in terms.comparisons if each.name in samples]
         baselines = [*(each.name for each in comparisons), *terms.methods]
         baseline = samples.get(baselines[0]) if baselines else None
-        values = {name: summary.replicates_of(sample, terms) for name, sample in samples.items()}
         for name, sample in samples.items():
-            self.rows["summary"].append(summary.summarize(sample, values[name], baseline, terms))
+            self.rows["summary"].append(summary.summarize(sample, baseline, terms))
             if terms.has_truth:
                 verdict, row = truth.test(sample, terms, self.context)
                 if sample.arm.requested < max(each.arm.requested for each in samples.values()):
@@ -128,8 +137,8 @@ class _Sheet:
                 else:
                     tested[name] = verdict
                 self._keep(verdict, row, dict(zip(rows.KEY, sample.key, strict=True)))
-        if equals := [(samples[name], values[name]) for name in terms.methods if name in samples]:
-            self.rows["differences"] += summary.differences(equals)
+        if equals := [samples[name] for name in terms.methods if name in samples]:
+            self.rows["differences"] += summary.differences(equals, terms)
         if terms.subject not in samples:
             return
         for each in comparisons:
@@ -153,15 +162,20 @@ class _Sheet:
         accounting = losses.accounting_rows(verdict.loss, verdict.findings)
         self.rows["accounting"] += [{**key, **each} for each in accounting]
 
+    def _table(self, name: str, columns: Sequence[str], keys: int) -> pd.DataFrame:
+        """Other kinds of answer add their own columns to those of estimates."""
+        own = (row for row in self.rows[name] if KIND in row or "other" in row)
+        return table(self.rows[name], [*dict.fromkeys(itertools.chain(columns, *own))], keys)
+
     def judgement(self, frame: pd.DataFrame, records: pd.DataFrame) -> Judgement:
         tables = {
             ROWS: frame,
-            "summary.csv": table(self.rows["summary"], summary.columns(self.terms), 3),
-            "performance-tests.csv": table(self.rows["truth"], truth.columns(self.terms), 3),
+            "summary.csv": self._table("summary", summary.columns(self.terms), 3),
+            "performance-tests.csv": self._table("truth", truth.columns(self.terms), 3),
             "equivalence.csv": table(self.rows["paired"], paired.COLUMNS, 4),
         }
         if self.terms.methods:
-            tables[DIFFERENCES] = table(self.rows["differences"], summary.DIFFERENCE_COLUMNS, 4)
+            tables[DIFFERENCES] = self._table("differences", summary.DIFFERENCE_COLUMNS, 4)
         if len(records):
             columns = [*_ACCOUNTING_KEY, *losses.ACCOUNTING_COLUMNS, *paired.WITNESS_COLUMNS]
             tables[RECORDS] = records

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -21,7 +20,7 @@ from pytest_studies.judging.cell_statistics import (
     robust_sd,
     sd,
 )
-from pytest_studies.judging.clauses import Finding, replicates_needed
+from pytest_studies.judging.clauses import replicates_needed
 from pytest_studies.judging.decisions import Decision, at_budget, decide, run_check
 from pytest_studies.judging.ladder_statistics import Slope
 from pytest_studies.judging.pair_statistics import (
@@ -32,7 +31,7 @@ from pytest_studies.judging.pair_statistics import (
 )
 from pytest_studies.judging.plan import Key, Plan, PlannedCell
 from pytest_studies.judging.regions import PASS, Measure, outside, within
-from pytest_studies.judging.results import Judgement, Verdict, table
+from pytest_studies.judging.results import Judgement, Verdict, clause_entry, table
 from pytest_studies.judging.sample import telling_replicate, truth_columns, unconditional_coverage
 from pytest_studies.judging.statistic import Context
 from pytest_studies.judging.terms import Terms
@@ -168,29 +167,12 @@ def _decided_columns(
         "replicates_needed": replicates_needed(findings),
         "vacuous": ";".join(_vacuous(decision)) or None,
         "gate": decision.gate or None,
-        "clauses": json.dumps([_clause_entry(finding) for finding in findings]),
+        "clauses": json.dumps([clause_entry(finding) for finding in findings]),
     }
 
 
 def _vacuous(decision: Decision) -> list[str]:
     return [each.finding.name for each in decision.own if each.check.vacuous]
-
-
-def _clause_entry(finding: Finding) -> dict[str, object]:
-    reading = finding.reading
-    measure = reading.measure
-    value, *interval = (
-        each if math.isfinite(each) else None
-        for each in (measure.value, measure.lower, measure.upper)
-    )
-    return {
-        "name": finding.name,
-        "value": value,
-        "interval": interval,
-        "region": str(reading.margin or ""),
-        "tolerance": str(reading.tolerance or ""),
-        "outcome": finding.outcome,
-    }
 
 
 def _accounting(decision: Decision) -> list[dict[str, object]]:

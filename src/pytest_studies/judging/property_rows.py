@@ -15,7 +15,7 @@ from pytest_studies.judging.failures import Failure
 from pytest_studies.judging.families import CALIBRATION_FAMILIES
 from pytest_studies.judging.losses import Records, lost_ids
 from pytest_studies.judging.plan import Key, Plan, PlannedCell
-from pytest_studies.judging.terms import Terms
+from pytest_studies.judging.terms import SCALES, Terms
 from pytest_studies.runtime import seeds
 
 KEY = ["property", "cell"]
@@ -193,4 +193,11 @@ def arm_of(frame: pd.DataFrame, cell: PlannedCell, lost: np.ndarray) -> Arm:
         if frame[name].notna().any():
             columns[extra(name)] = rows.numbers(frame, name)
     ids = frame["replicate"].to_numpy(np.int64)
-    return Arm(ids, columns, lost, cell.key, cell.n or np.nan, cell.efficiency_bound)
+    error = 0.0
+    if cell.simulated and len(frame):
+        # The rows keep no scale, so it is the one that takes the truth to theirs.
+        (truth, error), codes = cell.simulated, np.arange(len(SCALES))
+        every = np.full(len(SCALES), truth)
+        at = np.nanargmin(abs(scales.forward(every, codes) - rows.numbers(frame, "truth")[0]))
+        error *= abs(scales.slope(every, codes)[at])
+    return Arm(ids, columns, lost, cell.key, cell.n or np.nan, cell.efficiency_bound, error)

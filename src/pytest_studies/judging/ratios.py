@@ -58,7 +58,14 @@ def for_normal_errors(m: int, level: float) -> tuple[float, float]:
     return most**-0.5, _gamma(1, 2 / m, tail) ** -0.5
 
 
-def standardized_mean(values: np.ndarray, level: float, unit: float) -> Measure:
+def skewed_mean(values: np.ndarray, level: float) -> Measure:
+    """Student's interval, with room for one unseen value in a long tail."""
+    return standardized_mean(values, level, 1.0, is_sd=False)
+
+
+def standardized_mean(
+    values: np.ndarray, level: float, unit: float, *, is_sd: bool = True
+) -> Measure:
     """The mean in multiples of `unit`, which is an SD of the same values.
 
     Student's interval takes that SD as known. Each end is moved out as far as the delta method
@@ -68,10 +75,12 @@ def standardized_mean(values: np.ndarray, level: float, unit: float) -> Measure:
     if not sd:
         return found
     scaled = (values - values.mean()) / sd
-    unseen = math.sqrt(max(_least_unseen(scaled) - _ORDINARY, 0)) * np.sign(scaled**2 @ scaled)
+    # The sign of the skewness, but for a ramp at 0, so that rounding cannot flip it.
+    side = np.clip(100 * (scaled**2 @ scaled) / m, -1, 1)
+    unseen = math.sqrt(max(_least_unseen(scaled) - _ORDINARY, 0)) * side
 
     def moved(end: float) -> float:
-        half = end * unit / sd / 2
+        half = end * unit / sd / 2 * is_sd
         variance, pull = np.var(scaled - half * scaled**2, ddof=1), unseen - half * unseen**2
         pull *= (end - found.value) * unseen > 0 and (end - found.value) * pull > 0
         reach = (end - found.value) * math.sqrt(max(variance, 1) + pull**2 / m)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,13 @@ from pytest_studies.judging.clauses import Finding
 from pytest_studies.judging.losses import Loss
 from pytest_studies.judging.regions import PASS
 from pytest_studies.judging.terms import item_name
+
+#: The outcome of a cell that no clause reads. It gates nothing.
+MEASURED = "measured"
+NOTHING_JUDGED = (
+    "no clause reads these answers, so nothing could fail. A p-value under the alternative needs "
+    "Margins(power=...), and a Score needs a region as its truth."
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,8 @@ class Verdict:
     telling_replicate: int | None = None
     #: Causes of the outcome that no finding states.
     causes: tuple[str, ...] = ()
+    #: Its simulated truth is so rough that no number of replicates would settle it.
+    has_rough_truth: bool = False
     #: Of a paired test: what may stand in for its first finding, and whether no sample differs.
     better: Finding | None = None
     is_twin: bool = False
@@ -66,6 +76,24 @@ class Judgement:
 
     def __or__(self, other: Judgement) -> Judgement:
         return Judgement(self.verdicts + other.verdicts, {**self.tables, **other.tables})
+
+
+def clause_entry(finding: Finding) -> dict[str, object]:
+    """A finding as it stands in the column `clauses`."""
+    reading = finding.reading
+    measure = reading.measure
+    value, *interval = (
+        each if math.isfinite(each) else None
+        for each in (measure.value, measure.lower, measure.upper)
+    )
+    return {
+        "name": finding.name,
+        "value": value,
+        "interval": interval,
+        "region": str(reading.margin or ""),
+        "tolerance": str(reading.tolerance or ""),
+        "outcome": finding.outcome,
+    }
 
 
 def table(rows: Iterable[Mapping[str, object]], columns: Sequence[str], keys: int) -> pd.DataFrame:

@@ -25,8 +25,10 @@ COLUMNS = [
     *("inference_estimate", "std_error", "ci_lower", "ci_upper", "inference_scale", "covered"),
     "initial_estimate",
 ]
+#: The columns that every row has, and that hold floats.
+NUMBERS = [name for name in COLUMNS if name not in (*KEY, "replicate", "inference_scale")]
 SCALE_NAMES = pd.CategoricalDtype(SCALES)
-_ORDER = ["scenario", "estimand", "implementation", "replicate"]
+ORDER = ["scenario", "estimand", "implementation", "replicate"]
 RECORD_COLUMNS = [
     *("implementation", "scenarios", "replicate", "estimands", "kind", "error_type", "message"),
     "charged_to",
@@ -97,6 +99,10 @@ def scale_codes(frame: Table) -> np.ndarray:
         if name not in SCALES:
             raise StudyError(f"inference_scale {name!r} is unknown. {nearest(name, SCALES)}")
     return np.asarray(np.array([SCALES.index(name) for name in names], int)[found])
+
+
+def taken(frame: Table, at: np.ndarray) -> dict[str, Any]:
+    return {name: _array(each).take(at) for name, each in frame.items()}
 
 
 def _ranks(column: Any) -> np.ndarray:
@@ -292,16 +298,13 @@ def complete(frame: Table, terms: Terms) -> tuple[pd.DataFrame, list[Failure]]:
     Raises `StudyError` for a fault of the table rather than of one row.
     """
     require_columns(frame, [*KEY, "replicate", "truth", "estimate"])
-    order = sorting(frame, _ORDER)
-    frame = {name: _array(each).take(order) for name, each in frame.items()}
+    frame = taken(frame, sorting(frame, ORDER))
     cells = Cells(frame, KEY)
     cells.require_unique_replicates()
     cells.require_constant("inference_scale")
     cells.require_constant("n")
     if terms.has_truth:
         Cells(frame, KEY[1:]).require_truth(constant=not terms.truth_varies)
-    if terms.truth_varies and scale_codes(frame).any():
-        raise StudyError("a truth that varies by replicate needs the identity scale")
 
     rows, faults = derive(frame, cells, terms)
     covered, stated = covers(rows), numbers(frame, "covered")
@@ -310,12 +313,16 @@ def complete(frame: Table, terms: Terms) -> tuple[pd.DataFrame, list[Failure]]:
         given = cells.gives("covered")
         faults.add_indicator("covered", stated, given)
         faults.add(given & (stated != covered), "covered disagrees with the interval and the truth")
-    initial = numbers(frame, "initial_estimate")
-    kept = np.ones(len(order), bool)
+    return finished({**rows, "covered": covered}, faults)
+
+
+def finished(frame: Table, faults: Faults) -> tuple[pd.DataFrame, list[Failure]]:
+    """The rows without a fault, in their published columns, and a record of each other."""
+    initial, kept = numbers(frame, "initial_estimate"), np.ones(size(frame), bool)
     kept[list(faults.reasons)] = False
     rows = {
-        **rows,
-        "covered": _whole(covered, np.int8),
+        **frame,
+        "covered": _whole(numbers(frame, "covered"), np.int8),
         "n": _whole(numbers(frame, "n"), np.int64),
         "initial_estimate": np.where(np.isfinite(initial), initial, np.nan),
         "inference_scale": pd.Categorical.from_codes(scale_codes(frame), dtype=SCALE_NAMES),
@@ -347,5 +354,5 @@ def in_order(frame: pd.DataFrame) -> pd.DataFrame:
     types = {"covered": "Int8", "n": "Int64"}
     if list(frame) != _published(frame) or any(frame[k].dtype != v for k, v in types.items()):
         frame = frame.reindex(columns=_published(frame)).astype(types)
-    order = sorting(frame, _ORDER)
+    order = sorting(frame, ORDER)
     return (frame if (np.diff(order) > 0).all() else frame.iloc[order]).reset_index(drop=True)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_studies.judging import rows, scales
-from pytest_studies.judging.arms import COVERED, DEVIATION, ERROR, SE, WIDTH, Arm
+from pytest_studies.judging.arms import COVERED, DEVIATION, ERROR, REJECTED, SE, WIDTH, Arm, extra
+from pytest_studies.judging.kinds import Columns, Kind
 from pytest_studies.judging.losses import Loss, Records, lost_ids
 from pytest_studies.judging.rows import Table
 from pytest_studies.judging.terms import SCALES, Terms
@@ -22,6 +23,8 @@ class CellRows:
     frame: Table
     arm: Arm
     loss: Loss
+    #: None for estimates.
+    kind: Kind | None = None
 
     @classmethod
     def of(
@@ -31,6 +34,7 @@ class CellRows:
         requested: np.ndarray,
         records: Records,
         terms: Terms,
+        kind: Kind | None = None,
     ) -> CellRows:
         ids, own = frame["replicate"], records.of(*key)
         name = ", ".join(f"{column} {part!r}" for column, part in zip(rows.KEY, key, strict=True))
@@ -44,13 +48,31 @@ class CellRows:
             WIDTH: rows.implied_se(frame, terms),
             COVERED: rows.numbers(frame, "covered"),
         }
+        if kind:
+            columns = {extra(name): rows.numbers(frame, name) for name in kind.columns}
+            columns[REJECTED] = rows.numbers(frame, "rejected")
+        if error := terms.truth_errors.get(key[1:], 0.0):
+            error *= abs(scales.slope(truth[:1], rows.scale_codes(frame)[:1])[0])
         charged = len({each.replicate for each in own if each.charged_to == key[0]})
         stream = ("grid",) if key[1] in terms.gridded else (key[1],)
-        arm = Arm(ids, columns, lost, stream, n=rows.numbers(frame, "n")[0])
-        return cls(key, frame, arm, Loss(len(requested), len(lost), charged, terms.bound(key[0])))
+        arm = Arm(ids, columns, lost, stream, n=rows.numbers(frame, "n")[0], truth_error=error)
+        return cls(
+            key, frame, arm, Loss(len(requested), len(lost), charged, terms.bound(key[0])), kind
+        )
 
     def __getitem__(self, column: str) -> np.ndarray:
         return rows.numbers(self.frame, column)
+
+    @property
+    def telling_replicate(self) -> int:
+        if self.kind is None or len(self.arm.lost):
+            return telling_replicate(self.arm)
+        return int(self.arm.ids[np.argmax(self.kind.oddness(self.__getitem__))])
+
+    def on(self, ids: np.ndarray) -> Columns:
+        """Its columns, for those of its replicates."""
+        at = np.isin(self.arm.ids, ids)
+        return lambda name: self[name][at]
 
     @property
     def scale(self) -> str:

@@ -105,6 +105,10 @@ class Statistic:
         """What a statistic that cannot be computed may have lacked."""
         return "values that are finite, and not all the same"
 
+    def meaning(self, *, too_high: bool) -> str:
+        """What a fail means, where the name of its clause does not tell."""
+        return ""
+
     def tier_on(self, arms: Sequence[Arm]) -> str:
         return self.tier
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from pytest_studies.judging import measures, rows, scales, spreads
+from pytest_studies.judging import kind_tests, measures, rows, scales, spreads
 from pytest_studies.judging.arms import ERROR, SE, shared
 from pytest_studies.judging.cell_statistics import sd
 from pytest_studies.judging.measures import Replicates
@@ -58,13 +58,13 @@ def replicates_of(cell: CellRows, terms: Terms) -> Replicates:
     )
 
 
-def summarize(
-    cell: CellRows, values: Replicates, reference: CellRows | None, terms: Terms
-) -> dict[str, object]:
+def summarize(cell: CellRows, reference: CellRows | None, terms: Terms) -> dict[str, object]:
     """One row of `summary.csv`. Precision is relative to `reference`."""
-    arm = cell.arm
+    if cell.kind:
+        return kind_tests.summarize(cell, means_of(cell, terms), terms)
+    arm, values = cell.arm, replicates_of(cell, terms)
     found = {name: measures.estimated(name, values) for name in measures.MEANS | measures.SPREADS}
-    if reference:
+    if reference and not reference.kind:
         found["relative_precision"] = _precision(cell, reference)
     row: dict[str, object] = dict(zip(rows.KEY, cell.key, strict=True))
     for name, (value, error) in found.items():
@@ -90,21 +90,25 @@ def summarize(
     }
 
 
-def differences(cells: Sequence[tuple[CellRows, Replicates]]) -> Iterator[dict[str, object]]:
+def means_of(cell: CellRows, terms: Terms, names: Iterable[str] = _PAIRED) -> dict[str, np.ndarray]:
+    """The measures that are means, as each replicate's value. `names` are an estimate's."""
+    if cell.kind:
+        return cell.kind.means(cell.__getitem__, terms.margins)
+    values = replicates_of(cell, terms)
+    return {name: measures.MEANS[name](values) for name in names}
+
+
+def differences(cells: Sequence[CellRows], terms: Terms) -> Iterator[dict[str, object]]:
     """The rows of `differences.csv`: each method less each later one, on the samples both kept."""
-    ids = np.unique(np.concatenate([cell.arm.ids for cell, _ in cells]))
-    values = np.full((len(cells), len(_PAIRED), len(ids)), np.nan)
-    for own, (cell, replicates) in zip(values, cells, strict=True):
-        own[:, np.searchsorted(ids, cell.arm.ids)] = [
-            measures.MEANS[m](replicates) for m in _PAIRED
-        ]
-    for (i, (first, _)), (j, (second, _)) in itertools.combinations(enumerate(cells), 2):
-        gaps = values[i] - values[j]
-        gaps = gaps[:, ~np.isnan(gaps[0])]
+    means = [(cell, means_of(cell, terms)) for cell in cells]
+    for (first, own), (second, other) in itertools.combinations(means, 2):
+        ids, here, there = np.intersect1d(first.arm.ids, second.arm.ids, True, return_indices=True)
         row: dict[str, object] = dict(zip(rows.KEY, first.key, strict=True))
-        row |= {"other": second.key[0], "paired_replicates": gaps.shape[1]}
-        for name, gap in zip(_PAIRED, gaps if gaps.shape[1] > 1 else (), strict=False):
-            row |= {name: gap.mean(), f"{name}_mcse": spreads.sd(gap) / np.sqrt(len(gap))}
+        row |= {"other": second.key[0], "paired_replicates": len(ids)}
+        for name in (each for each in own if each in other):
+            gap = own[name][here] - other[name][there]
+            if len(gap := gap[~np.isnan(gap)]) > 1:
+                row |= {name: gap.mean(), f"{name}_mcse": spreads.sd(gap) / np.sqrt(len(gap))}
         yield row
 
 

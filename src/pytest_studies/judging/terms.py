@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from pytest_studies.errors import StudyError, finite_number, wrong
+from pytest_studies.judging.kinds import Kind
 from pytest_studies.judging.looks import Looks
 from pytest_studies.judging.margins import Margins
 
@@ -64,6 +66,11 @@ class Terms:
     truth_varies: bool = False
     #: Without one, all that is judged is whether the references agree with the subject.
     has_truth: bool = True
+    #: The kinds of answer other than estimates, by name.
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    #: By scenario and estimand: the declared truths, and the errors of simulated ones.
+    truths: Mapping[Any, Any] = field(default_factory=dict)
+    truth_errors: Mapping[Any, float] = field(default_factory=dict)
     #: Where the run stopped at one of several looks.
     looks: Looks | None = None
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pytest_studies.judging import causes, intervals, rows
+from pytest_studies.judging import causes, intervals, kind_tests, rows
 from pytest_studies.judging.arms import ERROR
 from pytest_studies.judging.cell_statistics import (
     Bias,
@@ -26,9 +26,17 @@ from pytest_studies.judging.clauses import (
     worst_gate,
 )
 from pytest_studies.judging.margins import Margins
-from pytest_studies.judging.regions import PASS, Measure, at_least, at_most, within, worst
-from pytest_studies.judging.results import Verdict
-from pytest_studies.judging.sample import CellRows, telling_replicate, unconditional_coverage
+from pytest_studies.judging.regions import (
+    PASS,
+    UNDECIDED,
+    Measure,
+    at_least,
+    at_most,
+    within,
+    worst,
+)
+from pytest_studies.judging.results import MEASURED, Verdict
+from pytest_studies.judging.sample import CellRows, unconditional_coverage
 from pytest_studies.judging.statistic import Context
 from pytest_studies.judging.terms import Terms
 
@@ -106,36 +114,81 @@ def interval_columns(name: str, measure: Measure) -> dict[str, float]:
 
 def verdict(sample: CellRows, terms: Terms, context: Context) -> Verdict:
     arm, loss = sample.arm, sample.loss
-    clauses = [
-        each for each in legs(terms) if each.given_se in (None, not arm.gives_intervals_alone)
-    ]
+    if sample.kind:
+        clauses = kind_tests.clauses(sample.kind, sample.__getitem__, sample.key[1:], terms)
+    else:
+        clauses = [c for c in legs(terms) if c.given_se in (None, not arm.gives_intervals_alone)]
     findings = [evaluate(leg, [arm], context, accounting=not loss.exceeded) for leg in clauses]
+    if rough := _too_rough(sample, terms, context):
+        findings = [_unread(each) if "coverage" in each.name else each for each in findings]
     gate = BOUND_EXCEEDED if loss.exceeded else worst_gate(each.gate for each in findings)
+    is_judged = bool(findings or loss.exceeded)
     return Verdict(
         "truth",
         sample.key,
-        gated(worst(each.outcome for each in findings), gate),
+        gated(worst(each.outcome for each in findings), gate) if is_judged else MEASURED,
         tuple(findings),
-        gates=terms.gates(sample.key[0]),
+        gates=is_judged and terms.gates(sample.key[0]),
         gate=gate,
         loss=loss,
-        unconditional_coverage=None if terms.point_only else unconditional_coverage(arm),
-        telling_replicate=telling_replicate(arm),
+        unconditional_coverage=None
+        if terms.point_only or sample.kind
+        else unconditional_coverage(arm),
+        telling_replicate=sample.telling_replicate,
+        causes=rough,
+        has_rough_truth=bool(rough),
     )
+
+
+def _too_rough(sample: CellRows, terms: Terms, context: Context) -> tuple[str, ...]:
+    """A truth whose own interval is wider than the bias margin can settle no coverage either."""
+    if not (error := sample.arm.truth_error):
+        return ()
+    spread = (
+        np.nanmedian(sample["width"]) / (2 * terms.margins.z)
+        if sample.kind
+        else robust_sd(sample.arm)
+    )
+    reach = intervals.blurred(Measure.point(0, 0), error, context.level).upper
+    if not reach > terms.margins.standardized_bias * spread:
+        return ()
+    return (_rough(error, spread),)
+
+
+def _rough(error: float, spread: float) -> str:
+    return (
+        f"the simulated truth is too rough to settle this: its Monte Carlo error of {error:.2g} "
+        f"is {error / spread:.2g} of the method's SD. Give simulated() more draws"
+    )
+
+
+def _unread(finding: Finding) -> Finding:
+    read = finding.measure.estimate or finding.measure
+    return replace(finding, measure=Measure(read.value, 0, 1, read.size), account=None)
 
 
 def test(sample: CellRows, terms: Terms, context: Context) -> tuple[Verdict, dict[str, object]]:
     """The verdict with its likely causes, and its row of `performance-tests.csv`."""
     arm, judged = sample.arm, verdict(sample, terms, context)
+    if sample.kind:
+        return judged, kind_tests.row(sample, judged, context.level)
     findings, found = judged.findings, {each.name: each for each in judged.findings}
     centred = (arm[ERROR] - arm[ERROR].mean()) / sd(arm)
     kurtosis = np.mean(centred**4) / np.mean(centred**2) ** 2
-    return replace(judged, causes=tuple(causes.likely(sample, found))), {
+    if not judged.has_rough_truth:
+        judged = replace(judged, causes=tuple(causes.likely(sample, found)))
+    if arm.truth_error and not judged.has_rough_truth and found["bias"].outcome == UNDECIDED:
+        exact = Bias().measure([replace(arm, truth_error=0.0)], context)
+        if found["bias"].bands.outcome(exact) != UNDECIDED:
+            judged = replace(
+                judged, causes=(*judged.causes, _rough(arm.truth_error, robust_sd(arm)))
+            )
+    return judged, {
         **dict(zip(rows.KEY, sample.key, strict=True)),
         "replicates": len(arm),
         "confidence_level": context.level,
         "inference_scale": sample.scale,
-        **interval_columns("bias", intervals.student(arm[ERROR], context.level)),
+        **interval_columns("bias", Bias(standardized=False).measure([arm], context)),
         "bias_margin": terms.margins.standardized_bias * robust_sd(arm),
         **interval_columns("standardized_bias", found["bias"].measure),
         "bias_equivalent": found["bias"].outcome == PASS,

@@ -96,6 +96,8 @@ class Declaration(pytest.Collector):
     def verdict(self, name: str) -> None:
         """Fail if the run found this item red, and skip if the options left it unjudged."""
         found = self.result().red
+        if name in self.result().measured:
+            pytest.skip("it is only measured, since no clause reads it")
         if self.studies.options.smoke and name not in found:
             pytest.skip("a smoke run judges nothing")
         if self.studies.options.skip_r and name not in found:

@@ -22,6 +22,7 @@ _MEANINGS = {
         "The test hardly ever rejects. If that is meant, declare conservative=True.",
         "The test rejects too often.",
     ),
+    "uniformity": ("", "They do not follow the uniform law."),
     "coverage": ("The intervals miss the truth too often.", ""),
     "over_coverage": (
         "",
@@ -65,7 +66,8 @@ def _meaning(finding: Finding) -> str:
     if finding.outcome != FAIL or not finding.measure.finite or band is None:
         return ""
     name = "closeness" if isinstance(finding.statistic, CoverageCloseness) else finding.name
-    return _MEANINGS.get(name, ("", ""))[reading.measure.value > band.ends[1]]
+    too_high = reading.measure.value > band.ends[1]
+    return finding.statistic.meaning(too_high=too_high) or _MEANINGS.get(name, ("", ""))[too_high]
 
 
 def _advice(red: list[Finding]) -> str:
@@ -116,6 +118,6 @@ def lines(verdict: Verdict, level: float, *, stopped: bool = False) -> list[str]
         text += [f"    {each}" for each in (_meaning(finding), loss_text(finding)) if each]
     text += [f"  {cause[0].upper()}{cause[1:]}." for cause in verdict.causes]
     text += [f"  Still undecided when it stopped: {', '.join(unread)}."] * bool(unread)
-    if verdict.outcome == UNDECIDED and replicates_needed(red):
+    if verdict.outcome == UNDECIDED and replicates_needed(red) and not verdict.has_rough_truth:
         text.append(f"  {_advice(red)}")
     return text

@@ -23,6 +23,7 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.limits": (-3, 5),
+    "axes.prop_cycle": f"cycler('color', {list(COLOURS)})",
     "legend.frameon": False,
     # Users' names are text, never formulas.
     "text.parse_math": False,

@@ -7,7 +7,10 @@ import math
 from collections import Counter
 from typing import Any
 
+from pytest_studies.answers import registry
+from pytest_studies.judging.kinds import KIND
 from pytest_studies.judging.regions import PASS
+from pytest_studies.judging.results import MEASURED
 from pytest_studies.report.page import Grid
 from pytest_studies.report.study_verdicts import Row, VerdictRows, outcome_of, present
 
@@ -24,6 +27,22 @@ def _number(value: Any) -> str:
 def _se_ratio(row: Row) -> str:
     mean, rms = row["se_ratio"], row["rms_se_ratio"]
     return _number(mean) + f" (RMS {_number(rms)})" * bool(mean < min(0.9, rms / 1.02))
+
+
+def _of_another_kind(verdicts: VerdictRows, row: Row, key: tuple[str, ...]) -> str:
+    """What its clauses read, and its main measures. Coverage has a column of its own."""
+    if not present(name := row.get(KIND, "")):
+        return ""
+    read = {each["name"]: each["value"] for each in json.loads(row["clauses"])}
+    own = verdicts.measures[key]
+    # A measure that a clause has read, under its own name, is not shown again.
+    read |= {k: own[k] for k in registry.KINDS[name].headline if own[k] not in read.values()}
+    shown = (
+        f"{k.replace('_', ' ')} {_number(v)}"
+        for k, v in read.items()
+        if k != "coverage" and present(v)
+    )
+    return ", ".join(shown)
 
 
 def _table(header: list[str], lines: list[tuple[bool, list[str]]]) -> list[Grid]:
@@ -60,12 +79,13 @@ def _truth_table(verdicts: VerdictRows) -> list[Grid]:
             *(key[0] * several, *key[1:]),
             f"{row['replicates']:,}" * verdicts.stopped,
             *(_number(row["standardized_bias"]), _number(row["coverage"]), _se_ratio(row)),
+            _of_another_kind(verdicts, row, key),
             str(row["failed_replicates"] or ""),
             _number(row["unconditional_coverage"]),
             _outcome(verdicts, row),
             *(each["route"] if each else "" for each in pairs),
         ]
-        passed = all(each["outcome"] == PASS for each in (row, *pairs) if each)
+        passed = all(each["outcome"] in (PASS, MEASURED) for each in (row, *pairs) if each)
         lines.append((passed or not verdicts.gates(row), line))
     header = [
         *(
@@ -76,6 +96,7 @@ def _truth_table(verdicts: VerdictRows) -> list[Grid]:
             "bias/SD",
             "coverage",
             "SE ratio",
+            "measures",
             "lost",
         ),
         *("coverage of all", "truth", *(f"vs {name}" for name in references)),
@@ -107,6 +128,7 @@ def notes(verdicts: VerdictRows) -> list[str]:
     if len(found) > _MOST_WARNINGS:
         found[_MOST_WARNINGS:] = [f"The report has {len(found) - _MOST_WARNINGS} more warnings."]
     found += ["An outcome in brackets gates nothing."] * bool(verdicts.ungated)
+    found += ["What is only measured has no clause, and gates nothing."] * bool(verdicts.measured)
     outcomes = Counter(outcome_of(row) for _, row in gating.values())
     kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(k for k, _ in gating.values()).items())
     counts = ", ".join(f"{n} {outcome}" for outcome, n in outcomes.most_common())

@@ -9,7 +9,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pytest_studies.judging import agreement
+from pytest_studies.judging.kinds import KIND
 from pytest_studies.judging.regions import FAIL, PASS, Bands, Measure, at_least, at_most, worst
+from pytest_studies.judging.results import MEASURED
 from pytest_studies.judging.terms import MATCHING
 from pytest_studies.report.page import Card, Gauge, number
 from pytest_studies.report.study_verdicts import KINDS, Row, outcome_of, present
@@ -145,7 +147,11 @@ def _paired_gauges(row: Row, margins: Mapping[str, Any]) -> Iterator[Gauge]:
     if present(limit := row["largest_gap_margin"]):
         outcome = PASS if row["largest_gap"] <= limit else FAIL
         yield _gauge(
-            "largest gap in SEs", [row["largest_gap"]] * 3, f"at most {limit:g}", outcome, 0
+            "largest gap in SEs" if present(row["similarity_outcome"]) else "largest gap",
+            [row["largest_gap"]] * 3,
+            f"at most {limit:g}",
+            outcome,
+            0,
         )
 
 
@@ -161,7 +167,16 @@ def remarks(row: Row) -> Iterator[str]:
         yield _ROUTES[row["route"]]
     if row.get("over_coverage_outcome") == FAIL:
         yield "The intervals cover too often: they are too wide."
-    if present(row.get("coverage_outcome")) and not present(row.get("se_ratio_outcome", PASS)):
+    if row["outcome"] == MEASURED:
+        yield "No clause reads it, so it is only measured."
+    if present(remark := row.get("remark", "")):
+        yield f"{remark[0].upper()}{remark[1:]}."
+    is_estimate = not present(row.get(KIND, ""))
+    if (
+        is_estimate
+        and present(row.get("coverage_outcome"))
+        and not present(row.get("se_ratio_outcome", PASS))
+    ):
         yield "It gives no standard error, so coverage decides, from both sides."
     if present(row.get("agreement_outcome")) and row["agreement_outcome"] != PASS:
         if present(row["twins"]) and present(row["agreement"]):
@@ -182,6 +197,8 @@ def remarks(row: Row) -> Iterator[str]:
 
 def card(kind: str, row: Row, margins: Mapping[str, Any], notes: list[str]) -> Card:
     gauges = {"truth": _truth_gauges, "paired": _paired_gauges, "property": _property_gauges}[kind]
+    if present(row.get(KIND, "")):
+        gauges = _property_gauges
     first, *rest = (row[column] for column in KINDS[kind][1])
     title = f"{first}: {', '.join(rest)}"
     if kind != "truth":

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pytest_studies.engine import stopping
+from pytest_studies.judging.kinds import KIND
 from pytest_studies.judging.regions import PASS
 from pytest_studies.report import provenance, study_cards, study_plots, study_tables
 from pytest_studies.report.page import (
@@ -36,6 +37,10 @@ _QUESTIONS = {
     "implementation must also agree on each sample.",
     "property": "Does the estimator do what its theory claims? A control is built to be wrong, and "
     "passes when the test can tell.",
+}
+_OF_OTHER_KINDS = {
+    "truth": "Does each answer do what its kind promises, such as to cover, or to hold its size?",
+    "paired": "On the same samples, does the subject give the reference's answers?",
 }
 _MEASURED = (
     ("measures", "Measures", "Each measure has its Monte Carlo standard error in brackets."),
@@ -162,7 +167,8 @@ class _Report:
         for name, row in self.rows[kind].items():
             cards[self.verdicts.gates(row)].append(self._card(name, kind, row))
         if cards[True]:
-            yield _QUESTIONS[kind]
+            is_other = kind != "property" and KIND in self.frames["summary.csv"]
+            yield _OF_OTHER_KINDS[kind] if is_other else _QUESTIONS[kind]
             yield from _limited(cards[True])
         if cards[False]:
             yield Folded("The results that gate nothing", list(_limited(cards[False])))
@@ -173,7 +179,7 @@ class _Report:
                 )
 
     def _plots(self) -> Iterator[Block]:
-        plots = study_plots.plots(self.frames, self.subject, self.margins["alpha"])
+        plots = study_plots.plots(self.frames, self.subject, self.margins)
         for group, members in itertools.groupby(plots, lambda plot: plot.group):
             pictures = [plot.picture() for plot in members]
             cut = f" At most {study_plots.MOST_PANELS} are shown." * (

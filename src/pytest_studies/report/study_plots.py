@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from pytest_studies.judging import rows, scales
+from pytest_studies.answers import registry
+from pytest_studies.judging import kind_rows, rows, scales
 from pytest_studies.judging.families import RUNGS
+from pytest_studies.judging.kinds import Kind
+from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.plan import label_and_kind
 from pytest_studies.judging.primary import ROWS
 from pytest_studies.report.figures import BLUE, GREY, RED, Plot, colour, short
@@ -32,14 +35,21 @@ EXPLANATIONS = {
     "are the mean difference and 1.96 standard deviations on each side.",
     "rate": "The spread of the estimates and the mean standard error, against the sample size. The "
     "dashed line has the slope of one over root n.",
+    **dict(kind.picture for kind in registry.KINDS.values()),
 }
 
 
-def plots(frames: Mapping[str, pd.DataFrame], subject: str | None, alpha: float) -> Iterator[Plot]:
+def plots(
+    frames: Mapping[str, pd.DataFrame], subject: str | None, given: Mapping[str, Any]
+) -> Iterator[Plot]:
     """Every plot. Where there are too many panels, those of red verdicts come first."""
+    margins = Margins(**given)
+    alpha = margins.alpha
     summary, replicates = frames["summary.csv"], frames[ROWS]
     positions = replicates.groupby(rows.KEY, observed=True).indices
     tests = frames["performance-tests.csv"].sort_values("passed", kind="stable")
+    yield from _of_other_kinds(tests, replicates, positions, subject, margins)
+    tests, summary = (each[kind_rows.names(each) == ""] for each in (tests, summary))
     if summary["truth"].notna().any():
         yield from _lollipops(summary, alpha)
         yield from _nested_loops(summary)
@@ -56,6 +66,8 @@ def plots(frames: Mapping[str, pd.DataFrame], subject: str | None, alpha: float)
             ]
             for name in (pair.subject, pair.reference)
         )
+        if first.isna().all():
+            continue
         caption = f"{pair.reference}: {pair.scenario}, {pair.estimand}"
         yield Plot("bland-altman", caption, partial(_bland_altman, first, second))
     if "properties.csv" in frames:
@@ -64,6 +76,25 @@ def plots(frames: Mapping[str, pd.DataFrame], subject: str | None, alpha: float)
         )
         for label, ladder in rungs.groupby(rungs["cell"].map(lambda cell: label_and_kind(cell)[0])):
             yield Plot("rate", label or "the estimator", partial(_rate, ladder.sort_values("n")))
+
+
+def _of_other_kinds(
+    tests: pd.DataFrame,
+    replicates: pd.DataFrame,
+    positions: Mapping[Any, np.ndarray],
+    subject: str | None,
+    margins: Margins,
+) -> Iterator[Plot]:
+    def draw(kind: Kind, cell: pd.DataFrame, figure: Figure) -> None:
+        kind.plot(partial(rows.numbers, cell), margins, figure.subplots())
+
+    shown = tests[tests["implementation"] == subject] if subject else tests
+    for name, kind in registry.KINDS.items():
+        for key in shown[kind_rows.names(shown) == name][rows.KEY][:MOST_PANELS].itertuples(
+            index=False
+        ):
+            cell = replicates.iloc[positions[key]]
+            yield Plot(kind.picture[0], ", ".join(key[bool(subject) :]), partial(draw, kind, cell))
 
 
 def _thinned(count: int) -> np.ndarray:

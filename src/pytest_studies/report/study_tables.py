@@ -84,9 +84,11 @@ def _verdict_grid(
 
 def _measures(frame: pd.DataFrame, key: list[str]) -> Grid:
     shown = frame[key].copy()
-    for name in filter(lambda name: f"{name}_mcse" in frame, _MEASURES):
+    others = (name.removesuffix("_mcse") for name in frame if name.endswith("_mcse"))
+    titles = _MEASURES | {name: name for name in others if name not in _MEASURES}
+    for name in filter(lambda name: f"{name}_mcse" in frame, titles):
         pairs = zip(frame[name], frame[f"{name}_mcse"], strict=True)
-        shown[_MEASURES[name]] = [number(v) and f"{number(v)} ({number(e, 2)})" for v, e in pairs]
+        shown[titles[name]] = [number(v) and f"{number(v)} ({number(e, 2)})" for v, e in pairs]
         if name in _BESIDE and _BESIDE[name][0] in frame:
             shown[_BESIDE[name][1]] = frame[_BESIDE[name][0]]
     return as_grid(shown)

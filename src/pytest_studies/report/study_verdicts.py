@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from pytest_studies.judging.looks import Looks
 from pytest_studies.judging.regions import PASS
+from pytest_studies.judging.results import MEASURED
 from pytest_studies.judging.terms import item_name
 
 Row = Mapping[str, Any]
@@ -51,21 +53,38 @@ class VerdictRows:
         self._subject, self._methods = design["subject"], design.get("methods", {})
         #: Whether the numbers of replicates are a result, and not the declared ones.
         self.stopped = "max_replicates" in design
+        self._summary = frames["summary.csv"]
         self.rows = {kind: by_item(frames, kind) for kind in KINDS}
         #: The kind and the row of each verdict that can turn the run red.
         self.gating = {
             name: (kind, row)
             for kind, rows in self.rows.items()
             for name, row in rows.items()
-            if outcome_of(row) and self.gates(row)
+            if outcome_of(row) not in ("", MEASURED) and self.gates(row)
         }
+        #: The verdicts that no clause reads.
+        self.measured = [
+            n for own in self.rows.values() for n in own if outcome_of(own[n]) == MEASURED
+        ]
         self.red = [name for name, (_, row) in self.gating.items() if outcome_of(row) != PASS]
 
     @property
     def ungated(self) -> list[Row]:
         """The verdicts of the methods that are only measured and shown."""
-        rows = (row for own in self.rows.values() for row in own.values() if outcome_of(row))
+        rows = (
+            row
+            for own in self.rows.values()
+            for row in own.values()
+            if outcome_of(row) not in ("", MEASURED)
+        )
         return [row for row in rows if self.is_of_a_method(row) and not self.gates(row)]
+
+    @cached_property
+    def measures(self) -> dict[tuple[str, ...], Row]:
+        """Each row of the summary, by its key."""
+        return {
+            (*(row[k] for k in KINDS["truth"][1]),): row for row in self._summary.to_dict("records")
+        }
 
     def is_of_a_method(self, row: Row) -> bool:
         """False for a reference's own test against the truth."""
@@ -78,7 +97,8 @@ class VerdictRows:
 
     def warnings(self) -> dict[str, str]:
         """What changes no verdict, but deserves a look, by item."""
-        return {
+        remarks = {name: row.get("remark", "") for name, row in self.rows["truth"].items()}
+        return {name: text for name, text in remarks.items() if present(text)} | {
             name: f"the clause {row['vacuous']} passes at every count, so it tests nothing at "
             "this budget"
             for name, row in self.rows["property"].items()

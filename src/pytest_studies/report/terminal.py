@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rich import box
@@ -31,6 +31,8 @@ class Outcome:
     #: For each item that was judged, why it is red, or None.
     red: Mapping[str, str | None] = field(default_factory=dict)
     warnings: Sequence[str] = ()
+    #: The items that turned out to have no clause.
+    measured: Collection[str] = ()
 
     def text(self, *, colour: bool) -> str:
         stream = io.StringIO()

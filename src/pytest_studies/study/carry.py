@@ -18,7 +18,7 @@ from pytest_studies.errors import StudyError, wrong
 from pytest_studies.evidence import made_by
 from pytest_studies.judging.looks import AUTO
 from pytest_studies.runtime.options import Options
-from pytest_studies.study import description, sheet
+from pytest_studies.study import description, gathering
 from pytest_studies.study.description import Description
 from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.model import Study
@@ -133,7 +133,7 @@ def require_same_scales(
     inherited = first.spans if first.checked else []
     taken = {span.task for span in inherited if any(m.takes_scale for m in design.methods_in(span))}
     if taken:
-        then, now = sheet.scales_of(study, published.answers), sheet.scales_of(study, found)
+        then, now = gathering.scales_of(study, published.answers), gathering.scales_of(study, found)
         if any(now.get(at, scale) != scale for at, scale in then.items() if at[0] in taken):
             raise StudyError(
                 "an inference scale changed, and the published rows of a reference are on the old "

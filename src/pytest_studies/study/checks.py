@@ -31,6 +31,7 @@ from pytest_studies.study import (
     history,
     red_runs,
     regeneration,
+    simulating,
     tables,
 )
 from pytest_studies.study.design import StudyDesign, missing_optional
@@ -159,6 +160,8 @@ def replay_probe(published: Published, executor: Executor, budget: float) -> str
         remote = Remote(StudyDesign(study, with_r=False, observed=True), executor)
         today, design = Today(remote, {}, with_r=False), remote.design
         probe.require_not_red(red_runs.since(published), recorded, today)
+        if study.simulations:
+            simulating.require_same(remote, published)
         missing = missing_optional(study)
         left_out = remote.call(_unloadable) if missing else []
         drawable = spans.lacking(design.spans(), left_out)

@@ -96,6 +96,7 @@ def of_run(
         overview.tables(shown),
         dict.fromkeys(judgement.outcomes)
         | {v.name: explain(study, v, found.failures) for v in red},
+        measured=set(shown.measured),
     )
 
 

@@ -27,18 +27,22 @@ from pytest_studies.study.constraints import (
 Comparison = Annotated[str, among(COMPARISON_KINDS)]
 Version = Annotated[str, an("a version, as text", str)]
 _SOME = and_be("given at least one entry", len)
+_Truth = Annotated[
+    Any, must_be("given at least one entry", lambda v: not isinstance(v, Mapping) or v)
+]
 
 
 @dataclass(frozen=True)
 class Scenario:
     """A law: `draw(rng, n)` gives a sample, and `truth` maps each estimand to its true value.
 
+    With one estimand the truth may be bare. It is left out where the law returns a `Draw`.
     `factors` are columns of the tables, and each fit is given those that it names. A factor with
     an entry in `labels` is shown as that. `grid` fills in both.
     """
 
     draw: Function
-    truth: Annotated[Mapping[Name, Any], _SOME]
+    truth: _Truth = None
     _: KW_ONLY
     n: Size | None = None
     factors: Mapping[Name, Any] = field(default_factory=dict)
@@ -48,6 +52,27 @@ class Scenario:
     def levels(self) -> dict[str, Any]:
         """The factors as the tables show them."""
         return {**self.factors, **self.labels}
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The estimands that one array of truths stands for."""
+
+    names: Sequence[str]
+    #: Its index, if it is a Series.
+    labels: Sequence[Any] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settled(Scenario):
+    """A scenario whose truth was more than a dict of numbers, as a study holds it.
+
+    Its truth is a dict by estimand, in which a drawn one is None.
+    """
+
+    #: Under their declared names: the truths that its law draws, and those that are arrays.
+    drawn: Any = ()
+    parts: Any = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

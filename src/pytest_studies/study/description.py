@@ -14,6 +14,7 @@ from pytest_studies.errors import wrong
 from pytest_studies.judging.clauses import Clause
 from pytest_studies.judging.looks import AUTO
 from pytest_studies.judging.plan import PlannedCell
+from pytest_studies.study import truths
 from pytest_studies.study.declare import Reference, RMethod
 from pytest_studies.study.model import Study
 
@@ -25,11 +26,10 @@ def describe(study: Study) -> Description:
     """Everything in the declaration that bears on a verdict, but for the functions."""
     record, terms = study.record, study.terms()
     varies = record.truth_varies_by_replicate
-    has_truth = study.has_truth and not varies
     design = {
         "seed": record.seed,
         "subject": terms.subject,
-        "margins": dataclasses.asdict(record.margins),
+        "margins": record.margins.plain(),
         "calibrated": record.calibrated,
         "conservative": record.conservative,
         "point_only": record.point_only,
@@ -41,7 +41,7 @@ def describe(study: Study) -> Description:
             name: {
                 "n": study.tasks[name].n,
                 "replicates": record.replicates,
-                "truth": {key: float(v) if has_truth else None for key, v in each.truth.items()},
+                "truth": {key: _truth(study, name, key, v) for key, v in each.truth.items()},
                 **({"factors": each.levels} if each.factors else {}),
             }
             for name, each in record.scenarios.items()
@@ -70,6 +70,12 @@ def describe(study: Study) -> Description:
             study.scrub(json.dumps(design, default=_plain, ensure_ascii=False)), parse_constant=str
         ),
     )
+
+
+def _truth(study: Study, place: str, estimand: str, declared: object) -> object:
+    if study.record.truth_varies_by_replicate or not study.has_truth:
+        return None
+    return truths.described(declared, study.simulated.get((place, estimand)))
 
 
 def _methods(study: Study) -> Description:
@@ -118,14 +124,14 @@ def _reference(study: Study, reference: Reference) -> Description:
 
 def _cell(study: Study, row: PlannedCell) -> Description:
     fitted = row.base or row.key
-    truth = None if study.record.truth_varies_by_replicate else study.truth_of(fitted)
+    estimand = study.cell_tasks[fitted].cells[fitted][0]
     return {
         "role": row.role,
         "n": row.n,
         "replicates": AUTO if study.is_auto(row.key) else row.replicates,
         "verdict_replicates": row.verdict_replicates,
-        "estimand": study.cell_tasks[fitted].cells[fitted][0],
-        "truth": None if truth is None else float(truth),
+        "estimand": estimand,
+        "truth": _truth(study, "/".join(fitted), estimand, study.truth_of(fitted)),
         "efficiency_bound": row.efficiency_bound,
         "pair": row.pair,
         "base": row.base and row.base[1],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import importlib.metadata
 import importlib.util
 import pickle
@@ -22,8 +23,9 @@ from pytest_studies.engine.shards import Held, Shard
 from pytest_studies.engine.spans import Span
 from pytest_studies.engine.table import Answers
 from pytest_studies.errors import StudyError
+from pytest_studies.judging.margins import Margins
 from pytest_studies.runtime import rbridge
-from pytest_studies.study import description, model, sheet
+from pytest_studies.study import description, gathering, model, sheet
 from pytest_studies.study.description import Description
 from pytest_studies.study.model import Study
 from pytest_studies.study.tasks import InR, StudyTask
@@ -57,7 +59,9 @@ class StudyDesign(Design):
     def rules(self) -> object:
         record = self.study.record
         switches = record.point_only, record.truth_varies_by_replicate
-        return self.timeout, switches, list(record.recorded_errors)
+        # A fitted model's intervals are taken at alpha.
+        alpha = [record.margins.alpha] * (record.margins.alpha != Margins.alpha)
+        return self.timeout, switches, list(record.recorded_errors), *alpha
 
     def of_laws(self) -> StudyDesign:
         return StudyDesign(self.study, with_r=False)
@@ -65,7 +69,12 @@ class StudyDesign(Design):
     def parcel(self) -> Callable[[], Design]:
         study = self.study
         source = (study.path.name, study.slug) if study.is_collected else study.packed.content
-        expected = Expected(description.describe(study), study.walk.packages)
+        expected = Expected(
+            description.describe(
+                dataclasses.replace(study, simulated={}) if study.simulated else study
+            ),
+            study.walk.packages,
+        )
         return partial(_unwrapped, source, expected, self.with_r, self.recording)
 
     def load(self) -> dict[str, Any]:
@@ -106,10 +115,10 @@ class StudyDesign(Design):
         return sheet.StudySheet(self.study)
 
     def answers(self, shards: Iterable[Shard], spans: Sequence[Span]) -> Answers:
-        return sheet.answers(self.study, shards, spans)
+        return gathering.answers(self.study, shards, spans)
 
     def adopted(self, shard: Shard, held: Sequence[Held]) -> Shard:
-        return sheet.adopted(self.study, shard)
+        return gathering.adopted(self.study, shard)
 
     def advice(self, task: Task, replicate: int) -> str:
         command = replay_command(self.study, task.name, replicate)

@@ -74,6 +74,8 @@ def run(
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="studies-")))
         try:
             placed.check()
+            with contextlib.chdir(placed.folder):
+                placed = placed.with_its_truths()
             board = Board(scratch)
             work = _DirectWork(StudyDesign(placed, observed=cache is not None), board)
             Runner(

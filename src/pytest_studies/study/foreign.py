@@ -11,10 +11,14 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from pytest_studies.answers import registry
 from pytest_studies.errors import StudyError, nearest, one_of, wrong
 from pytest_studies.evidence import cells, csvfile
 from pytest_studies.judging import outside
+from pytest_studies.judging.kinds import KIND
 from pytest_studies.judging.margins import Margins
+from pytest_studies.judging.regions import Region
+from pytest_studies.judging.results import NOTHING_JUDGED
 from pytest_studies.judging.terms import (
     COMPARISON_KINDS,
     MATCHING,
@@ -36,7 +40,7 @@ def judge(
     subject: str | None = None,
     references: str | Sequence[str] = (),
     properties: Source | None = None,
-    truth: float | None = None,
+    truth: float | str | Region | None = None,
     columns: Mapping[str, str] | None = None,
     by: str | Sequence[str] = (),
     comparison: str = MATCHING,
@@ -45,6 +49,8 @@ def judge(
     efficiency_bounds: Mapping[str, float] | None = None,
     margins: Margins | None = None,
     read: Mapping[str, Any] | None = None,
+    calibrated: bool = False,
+    conservative: bool = False,
 ) -> Result:
     """Judge a table with one row for each replicate: a DataFrame, or the path of a file.
 
@@ -63,9 +69,8 @@ def judge(
         raise StudyError("a comparison, a tolerance or an incomparable SE needs a reference")
     if efficiency_bounds and properties is None:
         raise StudyError("an efficiency bound needs a table of properties")
-    frame = _read(table, columns, by, read or {}, notes, with_truth=truth is None)
+    frame = _rows(table, columns, by, read or {}, notes, with_truth=truth is None)
     with _named(table):
-        frame = outside.renamed(frame, columns, by)
         terms = Terms(
             margins=margins or Margins(),
             subject=None if subject is None else str(subject),
@@ -73,6 +78,9 @@ def judge(
                 Comparison(name, comparison, {}, incomparable, tolerance)
                 for name in _several(references)
             ),
+            calibrated=calibrated,
+            conservative=conservative,
+            kinds=registry.KINDS,
             point_only=not outside.has_inference(frame),
         )
         judgement = outside.judge_table(frame, terms, truth)
@@ -89,11 +97,14 @@ def judge(
             judgement |= outside.judge_property_table(
                 outside.renamed(frame, {}), full, efficiency_bounds or {}
             )
+    if not judgement.outcomes:
+        with _named(table):
+            raise StudyError(NOTHING_JUDGED)
     if terms.point_only:
         notes.append("Inference was not tested: the table has no standard errors and no intervals.")
     design = {
         "subject": terms.subject,
-        "margins": dataclasses.asdict(terms.margins),
+        "margins": terms.margins.plain(),
         "point_only": terms.point_only,
     }
     slug = "A table of replicates" if isinstance(table, pd.DataFrame) else Path(table).name
@@ -115,6 +126,38 @@ def _named(source: Source) -> Iterator[None]:
         raise StudyError(f"{Path(source).name}: {error}") from None
 
 
+def _rows(
+    source: Source,
+    columns: Mapping[str, str],
+    by: Sequence[str],
+    read: Mapping[str, Any],
+    notes: list[str],
+    *,
+    with_truth: bool,
+) -> pd.DataFrame:
+    """The table under our names. One of estimates may use the other kinds' names for anything."""
+
+    def named(more: Sequence[str]) -> pd.DataFrame:
+        notes.clear()
+        frame = _read(source, columns, by, read, notes, with_truth, more)
+        with _named(source):
+            return outside.renamed(frame, columns, by, more)
+
+    try:
+        frame, refusal = named(()), None
+        if "estimate" in frame and KIND not in frame:
+            return frame
+    except StudyError as error:
+        refusal = error
+    with contextlib.suppress(*[StudyError] * bool(refusal)):
+        frame = named([name for kind in registry.KINDS.values() for name in kind.columns])
+        if KIND in frame or "estimate" not in frame:
+            refusal = None
+    if refusal:
+        raise refusal
+    return frame
+
+
 def _read(
     source: Source,
     columns: Mapping[str, str],
@@ -122,6 +165,7 @@ def _read(
     read: Mapping[str, Any],
     notes: list[str],
     with_truth: bool = True,
+    more: Sequence[str] = (),
 ) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return source
@@ -129,12 +173,14 @@ def _read(
         raise wrong("the table", source, "a DataFrame or a path")
     for key in read.keys() - set(READ_KEYS):
         raise StudyError(f"{key!r} is no key of read. {nearest(key, READ_KEYS)}")
-    theirs = {ours: ours for ours in outside.NAME_COLUMNS + outside.NUMBER_COLUMNS}
+    theirs = {ours: ours for ours in (*outside.NAME_COLUMNS, *outside.NUMBER_COLUMNS, *more)}
     theirs = {k: v for k, v in theirs.items() if v not in columns.values()} | dict(columns)
     if not with_truth:
         theirs.pop("truth", None)
     spelling = {name.casefold(): name for name in (*theirs.values(), *by)}
     names = {*by, *(theirs[ours] for ours in outside.NAME_COLUMNS if ours in theirs)}
+    # Another kind's truth may be a word.
+    names |= {theirs["truth"]} if more and "truth" in theirs else set()
     options = ReadOptions(
         **read,
         key_form="--read {}",

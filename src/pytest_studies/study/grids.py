@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import itertools
 import math
@@ -38,6 +39,23 @@ def named(function: Callable[..., Any], offered: Iterable[str], skipped: int = 0
     """The offered names that a function has as parameters."""
     found = {each.name for each in parameters(function, skipped)}
     return [name for name in offered if name in found]
+
+
+def bound(
+    fit: Callable[..., Any], factors: Mapping[str, Any], scenario: str | None
+) -> Callable[[Any, int], Any]:
+    """A fit as a function of a sample and a seed, with all else that it names filled in."""
+    wanted = {each.name for each in parameters(fit, 1)}
+    fixed = {name: factors[name] for name in named(fit, factors, 1)}
+    fixed |= {"scenario": scenario} if "scenario" in wanted else {}
+
+    def call(sample: Any, seed: int) -> Any:
+        # The generator and the global ones must not give the same numbers.
+        given = {"rng": np.random.default_rng(seed)} if "rng" in wanted else {}
+        is_plain = type(sample) is np.ndarray and not sample.dtype.hasobject
+        return fit(sample.copy("K") if is_plain else copy.deepcopy(sample), **fixed, **given)
+
+    return call
 
 
 def _takes_any(function: Callable[..., Any]) -> bool:
@@ -134,7 +152,7 @@ def _size_parameter(draw: Any, factors: Mapping[str, Any]) -> str | None:
 
 def grid(
     draw: Callable[..., Any],
-    truth: Mapping[str, float] | float | Callable[..., Any],
+    truth: Any = None,
     where: Callable[..., object] | None = None,
     **factors: Any,
 ) -> Grid:
@@ -147,7 +165,7 @@ def grid(
         the factors that they name.
     truth
         Each estimand's true value by its name, or a function that gives that. One number stands
-        for a single estimand, called "estimate".
+        for a single estimand, called "estimate". It is left out if `draw` returns a `Draw`.
     where
         Keeps only the combinations for which it is true.
     **factors
@@ -180,7 +198,7 @@ def grid(
             own = truth(**{name: values[name] for name in for_truth}) if callable(truth) else truth
             scenarios[",".join(f"{name}={label}" for name, label in labels.items())] = Scenario(
                 GridLaw(draw, {name: values[name] for name in for_draw}, size, unread),
-                own if isinstance(own, Mapping) else {LONE_ESTIMAND: own},
+                {LONE_ESTIMAND: own} if isinstance(own, numbers.Real) else own,
                 n=values.get("n"),
                 factors=values,
                 labels={name: label for name, label in labels.items() if name != "n"},

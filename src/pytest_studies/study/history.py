@@ -24,7 +24,7 @@ Entry = dict[str, Any]
 _KEYS = {"date", "design", "laws", "amendments", "verdicts", "failures"}
 #: The first line after those of format 1 also has its design in their terms, to compare with.
 _AS_FORMAT_1 = "design_as_format_1"
-_TIGHTER_WHEN_HIGHER = ("confidence_level", "coverage_floor", "coverage_noninferiority")
+_TIGHTER_WHEN_HIGHER = ("confidence_level", "coverage_floor", "coverage_noninferiority", "power")
 _NEVER_TIGHTER = ("alpha", "bootstrap_replicates")
 _TIGHT_SETTING = {
     "calibrated": True,
@@ -131,6 +131,8 @@ def _is_free(change: Change, earlier: Description) -> bool:
     match change.path:
         case (setting,) if setting in _TIGHT_SETTING:
             return bool(after == _TIGHT_SETTING[setting])
+        case ("margins", _) if ABSENT in (before, after):
+            return bool(before == ABSENT)
         case ("margins", name) if name not in _NEVER_TIGHTER:
             if isinstance(before, list):
                 return bool(before[0] <= after[0] and after[1] <= before[1])

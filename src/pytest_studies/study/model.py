@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import functools
+import math
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import cast
+from typing import Any
 
+from pytest_studies.answers import registry, values
+from pytest_studies.answers.truths import Found, Simulated
 from pytest_studies.engine.design import Scope
 from pytest_studies.engine.stopping import Stops
 from pytest_studies.errors import StudyError, nearest, one_of
@@ -43,6 +46,46 @@ class Study:
     stops: Stops = field(default_factory=dict)
     #: Without one, its scenarios' truths only name the estimands.
     has_truth: bool = True
+    #: By scenario or cell, and estimand: what its simulated truths came to.
+    simulated: Mapping[tuple[str, str], Found] = field(default_factory=dict)
+
+    @cached_property
+    def simulations(self) -> dict[tuple[str, str], Simulated]:
+        return {key: each for key, each in self._truths.items() if isinstance(each, Simulated)}
+
+    @cached_property
+    def _truths(self) -> dict[tuple[str, str], Any]:
+        own = {
+            (k, e): v for k, each in self.record.scenarios.items() for e, v in each.truth.items()
+        }
+        for key, task in self.cell_tasks.items():
+            own["/".join(key), task.cells[key][0]] = self.truth_of(key)
+        return own
+
+    def with_its_truths(self) -> Study:
+        """The study, once its simulated truths are worked out in this process."""
+        found = {key: each.found for key, each in self.simulations.items()}
+        return replace(self, simulated=found) if found else self
+
+    def with_truths_of(self, design: Mapping[str, Any]) -> Study:
+        """The study with the simulated truths that a manifest's design has, for as many draws."""
+        found = {}
+        for (place, estimand), each in self.simulations.items():
+            if place in self.record.scenarios:
+                own = design["scenarios"].get(place, {}).get("truth", {}).get(estimand)
+            else:
+                own = design["cells"].get(place, {}).get("truth")
+            if isinstance(own, dict) and own.get("draws") == each.draws:
+                found[place, estimand] = Found(*(own[name] for name in Found._fields))
+        return replace(self, simulated=found) if found else self
+
+    def number_of(self, place: str, estimand: str) -> float:
+        """A declared truth for the column `truth`; NaN if it is no number."""
+        truth = self._truths[place, estimand]
+        if isinstance(truth, Simulated):
+            return (self.simulated.get((place, estimand)) or truth.found).value
+        is_read = self.has_truth and not self.record.truth_varies_by_replicate
+        return float(truth) if is_read and values.is_number(truth) else math.nan
 
     def stopped(self, stops: Stops) -> Study:
         return replace(self, stops=stops) if self.record.looks else self
@@ -161,7 +204,11 @@ class Study:
             calibrated=record.calibrated,
             conservative=record.conservative,
             point_only=record.point_only,
-            truth_varies=record.truth_varies_by_replicate,
+            truth_varies=record.truth_varies_by_replicate
+            or any(t.is_drawn for t in self.tasks.values()),
+            kinds=registry.KINDS,
+            truths=self._truths,
+            truth_errors={key: each.error for key, each in self.simulated.items()},
             has_truth=self.has_truth,
             looks=record.looks,
         )
@@ -195,6 +242,9 @@ class Study:
             row = replace(row, efficiency_bound=cell.efficiency_bound or base.efficiency_bound)
             return replace(row, name=cell.name, role=cell.role, label=label, kind=kind)
         task = self.cell_tasks[cell.family, cell.name]
+        found = self.simulated.get(
+            (f"{cell.family}/{cell.name}", task.cells[cell.family, cell.name][0])
+        )
         return PlannedCell(
             family=cell.family,
             name=cell.name,
@@ -205,13 +255,14 @@ class Study:
             kind=kind,
             efficiency_bound=cell.efficiency_bound and float(cell.efficiency_bound),
             pair=cell.pair,
+            simulated=found[:2] if found else None,
             verdict_replicates=cell.verdict_replicates and int(cell.verdict_replicates),
         )
 
-    def truth_of(self, key: tuple[str, str]) -> float | None:
-        """A fitted cell's truth on the reported scale."""
+    def truth_of(self, key: tuple[str, str]) -> Any:
+        """A fitted cell's truth, as it is declared."""
         estimand = self.cell_tasks[key].cells[key][0]
-        return cast("float | None", self.record.law_of(self.cells[key])[1].truth[estimand])
+        return self.record.law_of(self.cells[key])[1].truth[estimand]
 
     @cached_property
     def verdict_keys(self) -> list[tuple[str, tuple[str, ...]]]:

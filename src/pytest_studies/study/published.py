@@ -55,7 +55,7 @@ class Published:
         for name in HASHED:
             if name not in found["sha256"] and (study.evidence / name).exists():
                 raise StudyError(f"{name} is in the evidence, but not in {where}: move it away")
-        return cls(study.stopped(stopping.recorded(found)), found)
+        return cls(study.stopped(stopping.recorded(found)).with_truths_of(found["design"]), found)
 
     @property
     def folder(self) -> Path:

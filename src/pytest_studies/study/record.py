@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections import Counter
 from collections.abc import Callable, Collection, KeysView, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -15,7 +15,7 @@ from pytest_studies.errors import StudyError, nearest, wrong
 from pytest_studies.judging.looks import AUTO, FINEST, Looks
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.terms import check_tolerance
-from pytest_studies.study import constraints, grids
+from pytest_studies.study import constraints, grids, truths
 from pytest_studies.study.constraints import (
     Count,
     File,
@@ -255,10 +255,16 @@ class _Relations:
             raise StudyError("red_cells needs publication_policy='reporting'")
         for amendment in record.amendments:
             constraints.check(amendment, "an amendment's ")
+        settled, settler = {}, truths.Settler(record.fits[record.lead], record.margins.alpha)
         for name, scenario in record.scenarios.items():
-            self._scenario(f"scenarios[{name!r}]", scenario)
+            constraints.check(scenario, f"scenarios[{name!r}].")
             if not (scenario.n or record.n or _is_unsized(scenario.draw)):
                 raise StudyError(f"n is missing: give it to the study or to scenarios[{name!r}]")
+            n = scenario.n or record.n or 0
+            settled[name] = self._settled(settler, f"scenarios[{name!r}]", scenario, name, n)
+        if any(settled[name] is not each for name, each in record.scenarios.items()):
+            object.__setattr__(record, "scenarios", grids.Grid(settled))
+        object.__setattr__(record, "cells", [self._with_settled_law(each) for each in record.cells])
         for reference in record.references:
             self._reference(f"references[{reference.name!r}]", reference)
         for cell in record.cells:
@@ -315,10 +321,24 @@ class _Relations:
                     "its levels would all be the same"
                 )
 
-    def _scenario(self, field: str, scenario: Scenario) -> None:
-        constraints.check(scenario, f"{field}.")
-        if not self._record.truth_varies_by_replicate:
-            constraints.require(f"{field}.truth", scenario.truth, Mapping[Name, Finite])
+    def _settled(
+        self, settler: truths.Settler, field: str, scenario: Scenario, name: str | None, n: int
+    ) -> Scenario:
+        if self._record.truth_varies_by_replicate or truths.is_plain(scenario):
+            constraints.require(f"{field}.truth", scenario.truth, Mapping[Name, Any])
+            return scenario
+        return settler.settled(field, scenario, name, n)
+
+    def _with_settled_law(self, cell: Cell) -> Cell:
+        record, law, field = self._record, cell.scenario, f"cells[{cell.family}/{cell.name}]"
+        constraints.check(cell, f"{field}.")
+        if not isinstance(law, Scenario):
+            return cell
+        constraints.check(law, f"{field}.scenario.")
+        constraints.require(f"{field}.n", n := cell.n or law.n or record.n, Size)
+        settler = truths.Settler(cell.fit or record.fits[record.lead], record.margins.alpha)
+        settled = self._settled(settler, f"{field}.scenario", law, None, n or 0)
+        return cell if settled is law else replace(cell, scenario=settled)
 
     def _reference(self, field: str, reference: Reference) -> None:
         record = self._record
@@ -340,7 +360,6 @@ class _Relations:
 
     def _cell(self, field: str, cell: Cell) -> None:
         record = self._record
-        constraints.check(cell, f"{field}.")
         if cell.base is not None:
             fitted = [c.name for c in record.cells if c.family == cell.family and c.base is None]
             _known(f"{field}.base", cell.base, fitted)
@@ -350,11 +369,9 @@ class _Relations:
             return
         if isinstance(cell.fit, RMethod):
             constraints.check(cell.fit, f"{field}.fit.")
-        if isinstance(cell.scenario, Scenario):
-            self._scenario(f"{field}.scenario", cell.scenario)
-        elif cell.scenario is not None:
+        if isinstance(cell.scenario, str):
             _known(f"{field}.scenario", cell.scenario, record.scenarios)
-        elif len(record.scenarios) != 1:
+        elif cell.scenario is None and len(record.scenarios) != 1:
             has = "several" if record.scenarios else "none"
             raise StudyError(f"{field}.scenario is missing, and the study has {has}")
         scenario = record.law_of(cell)[1]

@@ -31,6 +31,7 @@ from pytest_studies.study import (
     planning,
     publishing,
     red_runs,
+    simulating,
     tables,
     witness,
 )
@@ -77,6 +78,10 @@ class RegisteredWork(StudyWork):
             self._once("claimed", lambda: len(LAYOUT.claim(target)))
         self.spans = carry.select(self.design, options, self.without)
         self.remote = Remote(self.design, executor)
+        if study.simulations:
+            stored = None if options.fresh else self._baseline
+            found = simulating.found(self.remote, stored, self._once)
+            study = self.study = self.design.study = dataclasses.replace(study, simulated=found)
         samples = self.remote.call(fitting.survey)
         self._laws = {at: samples[task.key] for task in self.design.tasks for at in task.places}
         runtime = manifest.runtime(study.folder) | self.remote.versions

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+
+import numpy as np
 
 from pytest_studies.engine.spans import Span
 from pytest_studies.engine.stopping import Course, Source, Stops
 from pytest_studies.engine.table import Answers
+from pytest_studies.errors import StudyError
 from pytest_studies.judging import (
     decisions,
     early,
@@ -25,10 +28,10 @@ from pytest_studies.judging.arms import COVERED, REJECTED, Arm
 from pytest_studies.judging.early import Reading
 from pytest_studies.judging.plan import Key, Plan
 from pytest_studies.judging.regions import FAIL, PASS, UNDECIDED, best, worst
-from pytest_studies.judging.results import Verdict
+from pytest_studies.judging.results import NOTHING_JUDGED, Verdict
 from pytest_studies.judging.sample import CellRows
 from pytest_studies.judging.statistic import Context
-from pytest_studies.study import sheet, tables
+from pytest_studies.study import gathering, tables
 from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.model import Study
 from pytest_studies.study.tasks import family_group, twin_group
@@ -66,8 +69,9 @@ class StudyStopping:
         }
         wanted = [each for each in StudyDesign(study).spans(self.without) if each.task in tasks]
         wanted = [each for each in wanted if each.methods]
-        look = _Look(study, sheet.answers(study, source(wanted), wanted), going, self.without)
-        return look.of_scenarios() | look.of_families()
+        look = _Look(study, gathering.answers(study, source(wanted), wanted), going, self.without)
+        with np.errstate(all="ignore"):
+            return look.of_scenarios() | look.of_families()
 
 
 class _Look:
@@ -112,6 +116,8 @@ class _Look:
         names = dict.fromkeys(places[each][0] for each in groups)
         found = {name: list(self._verdicts(cells[name], context)) for name in names}
         readings = {}
+        if len(groups) == len(places) and len(names) == len(self._study.record.scenarios):
+            self._require_a_gate(v for own in found.values() for v, _ in own)
         for group in groups:
             name, twin = places[group]
             if twin:
@@ -126,6 +132,14 @@ class _Look:
                 outcomes += [UNDECIDED] * (not self._is_precise(cells[name]))
             readings[group] = Reading.of(outcomes, (f for v, _ in own for f in v.findings))
         return readings
+
+    def _require_a_gate(self, verdicts: Iterable[Verdict]) -> None:
+        """Only the answers can show that a study's verdicts have no clauses."""
+        study = self._study
+        if not (
+            self._looks.precision or study.cells or self._without or any(v.gates for v in verdicts)
+        ):
+            raise StudyError(f"{NOTHING_JUDGED} To only measure, give replicates or precision")
 
     def _verdicts(
         self, cells: Sequence[Mapping[str, CellRows]], context: Context
@@ -151,11 +165,10 @@ class _Look:
     def _is_precise(self, cells: Sequence[Mapping[str, CellRows]]) -> bool:
         if self._looks.precision is None:
             return True
-        values = [
-            summary.replicates_of(each, self._terms) for own in cells for each in own.values()
-        ]
-        rates = [measures.MEANS[name](each) for each in values for name in measures.RATES]
-        return self._looks.is_precise(rates, max((len(each.error) for each in values), default=0))
+        every = [each for own in cells for each in own.values()]
+        means = (summary.means_of(each, self._terms, measures.RATES).values() for each in every)
+        rates = [each for own in means for each in own if not ((each < 0) | (each > 1)).any()]
+        return self._looks.is_precise(rates, max((len(each.arm) for each in every), default=0))
 
     def of_families(self) -> set[str]:
         study, terms = self._study, self._terms

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import functools
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -15,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_studies.answers.truths import Draw
 from pytest_studies.engine.design import Ingredients, Method, Sample, Task
 from pytest_studies.engine.spans import Span
 from pytest_studies.engine.stopping import Stops
@@ -22,7 +22,16 @@ from pytest_studies.errors import StudyError
 from pytest_studies.evidence import sources
 from pytest_studies.runtime import hashing, rbridge, rsessions, seeds
 from pytest_studies.study import grids
-from pytest_studies.study.declare import Cell, Fit, Reference, RMethod, RReference, Scenario
+from pytest_studies.study.declare import (
+    Cell,
+    Fit,
+    Parts,
+    Reference,
+    RMethod,
+    RReference,
+    Scenario,
+    Settled,
+)
 from pytest_studies.study.record import StudyRecord
 
 
@@ -73,9 +82,22 @@ class StudyTask(Task):
         return sorted({estimand for estimand, _ in self.cells.values()} or self.scenario.truth)
 
     @cached_property
-    def takes_any_name(self) -> bool:
-        """A bare truth is that of the one estimand, whatever a fit calls it."""
-        return list(self.scenario.truth) == [grids.LONE_ESTIMAND]
+    def parts(self) -> Mapping[str, Parts]:
+        return self.scenario.parts if isinstance(self.scenario, Settled) else {}
+
+    @cached_property
+    def declared_names(self) -> list[str]:
+        """The scenario's estimands, with each array of them under its one name."""
+        whole = {name: own for own, parts in self.parts.items() for name in parts.names}
+        return list(dict.fromkeys(whole.get(name, name) for name in self.scenario.truth))
+
+    @cached_property
+    def is_lone(self) -> bool:
+        return len(self.scenario.truth) == 1 and not self.parts
+
+    @cached_property
+    def is_drawn(self) -> bool:
+        return isinstance(self.scenario, Settled) and bool(self.scenario.drawn)
 
     @property
     def factors(self) -> dict[str, Any]:
@@ -91,9 +113,11 @@ class StudyTask(Task):
         if isinstance(law, grids.GridLaw):
             law = law.function, law.arguments, law.size
         streams = self.seed, self.n, bool(self.cells), self.scenario_name
-        return Ingredients(
-            [law, streams, self.factors, sorted(self.scenario.truth), self.estimands, self.places]
-        )
+        # A row holds no answer to an array or to a word, only how it fared against that truth.
+        given = sorted(self.scenario.truth.items())
+        read = [[k, v] for k, v in given if isinstance(v, str) or np.ndim(v)]
+        own = [sorted(self.scenario.truth), self.estimands, self.places, *read]
+        return Ingredients([law, streams, self.factors, *own, *[True] * self.is_drawn])
 
     def samples_read(self, values_in_one: float) -> int:
         """A grid has many laws to read before its first fit, so it reads only about 100 values."""
@@ -105,13 +129,15 @@ class StudyTask(Task):
         return self._seeds[0](replicate)
 
     def data(self, replicate: int) -> Any:
-        """A replicate's sample. A law that uses the global generators is reproducible too."""
-        seed = self.sample_seed(replicate)
-        seeds.seed_globals(seed)
-        return self.scenario.draw(np.random.default_rng(seed), self.n)
+        return self.draw(replicate)[0].data
 
     def draw(self, replicate: int) -> Sequence[Sample]:
-        return [Sample(self, replicate, self.data(replicate), self._seeds[1](replicate))]
+        """A law that uses the global generators is reproducible too."""
+        seed = self.sample_seed(replicate)
+        seeds.seed_globals(seed)
+        drawn = self.scenario.draw(np.random.default_rng(seed), self.n)
+        data, truth = (drawn.data, drawn.truth) if isinstance(drawn, Draw) else (drawn, None)
+        return [Sample(self, replicate, data, self._seeds[1](replicate), truth=truth)]
 
 
 class StudyMethod(Method):
@@ -152,18 +178,7 @@ class StudyMethod(Method):
 
 class InPython(StudyMethod):
     def bound_to(self, task: StudyTask) -> Callable[[Any, int], Any]:
-        fit, factors = self.declared, task.factors
-        wanted = {each.name for each in grids.parameters(fit, 1)}
-        fixed = {name: factors[name] for name in grids.named(fit, factors, 1)}
-        fixed |= {"scenario": task.scenario_name} if "scenario" in wanted else {}
-
-        def call(sample: Any, seed: int) -> Any:
-            # The generator and the global ones must not give the same numbers.
-            given = {"rng": np.random.default_rng(seed)} if "rng" in wanted else {}
-            is_plain = type(sample) is np.ndarray and not sample.dtype.hasobject
-            return fit(sample.copy("K") if is_plain else copy.deepcopy(sample), **fixed, **given)
-
-        return call
+        return grids.bound(self.declared, task.factors, task.scenario_name)
 
 
 class InR(StudyMethod):

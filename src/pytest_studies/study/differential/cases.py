@@ -194,7 +194,7 @@ class Specimen:
 
 
 def _plain_cell(key: Key, arm: Arm) -> PlainCell:
-    return PlainCell(key, arm.n, arm.efficiency_bound, arm.ids, dict(arm.columns))
+    return PlainCell(key, arm.n, arm.efficiency_bound, arm.ids, dict(arm.columns), arm.truth_error)
 
 
 def _resampling_explains(group: Sequence[Decided]) -> bool:

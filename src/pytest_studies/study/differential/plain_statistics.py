@@ -28,6 +28,7 @@ class PlainCell:
     bound: float | None
     ids: np.ndarray
     columns: dict[str, np.ndarray]
+    truth_error: float = 0.0
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.columns.get(name, np.full(len(self.ids), np.nan))
@@ -37,7 +38,7 @@ class PlainCell:
         if kept.all():
             return self
         columns = {name: values[kept] for name, values in self.columns.items()}
-        return PlainCell(self.key, self.n, self.bound, self.ids[kept], columns)
+        return PlainCell(self.key, self.n, self.bound, self.ids[kept], columns, self.truth_error)
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,9 @@ class PlainStatistics:
         if np.ptp(values):
             z = (values - values.mean()) / values.std(ddof=1)
             (_, both), (_, square) = np.cov(z, z**2)
-            far = np.sign(np.mean(z**3)) * math.sqrt(max(_unseen_square(z) - 16, 0))
+            far = np.interp(np.mean(z**3), (-0.01, 0.01), (-1, 1)) * math.sqrt(
+                max(_unseen_square(z) - 16, 0)
+            )
             for at, side in enumerate((-1, 1)):
                 in_sds = unit / values.std(ddof=1)
                 b, m = ends[at] * in_sds, len(z)
@@ -192,7 +195,18 @@ class PlainStatistics:
         match type(statistic).__name__:
             case "Bias":
                 values = column if statistic.column else e
-                return self._in_sds(values) if statistic.standardized else self._student(values)
+                mean, low, high = (
+                    self._in_sds(values) if statistic.standardized else self._student(values)
+                )
+                if statistic.column or not cell.truth_error:
+                    return mean, low, high
+                unit = _steady_sd(values) if statistic.standardized else 1
+                more = (stats.norm.isf((1 - self._level) / 2) * cell.truth_error / unit) ** 2
+                return (
+                    mean,
+                    mean - np.sqrt((mean - low) ** 2 + more),
+                    mean + np.sqrt((high - mean) ** 2 + more),
+                )
             case "Coverage":
                 return self._rate(cell["covered"].sum(), m)
             case "RejectionRate":
@@ -215,6 +229,10 @@ class PlainStatistics:
                 if not statistic.share:
                     return self._student(column)
                 return self._betting(column) if 0 <= min(column) <= max(column) <= 1 else math.nan
+            case "Uniformity":
+                found = stats.ks_1samp(column, stats.uniform.cdf, method="asymp").statistic
+                reach = math.sqrt(-math.log((1 - self._level) / 2) / (2 * m))
+                return found, max(found - reach, 0), found + reach
             case "ColumnMaximum":
                 return cast("tuple[float, float, float] | float", max(column.max(), -column.min()))
         return cast(
