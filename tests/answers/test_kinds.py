@@ -203,6 +203,19 @@ def test_a_score_must_lie_in_its_region():
     assert failing(lambda x: Score(x[:6].mean() ** 2), **design)[0] == ["score"]
 
 
+def test_a_rare_large_loss_is_waited_for():
+    def loss(x):
+        return Score(500 * (x[0] > 2.33))
+
+    for seed in range(4):
+        with pytest.raises(AssertionError, match="score"):
+            assert_valid(loss, draw=normal, truth=rules.at_most(1), n=1, seed=seed)
+
+
+def test_finding_nothing_is_pointed_out():
+    assert "never discovers" in str(assert_valid(lambda p: p < 0, draw=p_values, truth=REAL, n=1))
+
+
 def test_power_is_judged_once_it_is_declared():
     design = {"draw": lambda rng, n: rng.normal(1, 1, n), "truth": "alternative", "n": 9}
     assert assert_valid(z_test, margins=Margins(power=0.75), **design).passed
@@ -210,7 +223,10 @@ def test_power_is_judged_once_it_is_declared():
 
 
 @pytest.mark.parametrize("replicates", ["auto", 100])
-@pytest.mark.parametrize(("answer", "truth"), [(PValue(0.5), "alternative"), (Score(1), None)])
+@pytest.mark.parametrize(
+    ("answer", "truth"),
+    [(PValue(0.5), "alternative"), (Score(1), None), (Discoveries([True]), [True])],
+)
 def test_what_no_clause_reads_is_not_called_valid(answer, truth, replicates):
     with pytest.raises(StudyError, match="nothing could fail"):
         assert_valid(lambda x: answer, draw=normal, truth=truth, n=1, replicates=replicates)
@@ -241,7 +257,7 @@ def test_a_lost_replicate_counts_against_every_kind(fit, lost, draw, truth):
 
 def test_losing_just_the_rejections_does_not_hide_them():
     def hiding(x):
-        p = z_test(1.2 * x).p
+        p = z_test(1.15 * x).p
         return PValue(np.nan if 0.028 < p < 0.05 else p)
 
     with pytest.raises(AssertionError, match=r"(?s)size.*passes on the survivors"):

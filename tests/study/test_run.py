@@ -401,7 +401,7 @@ def raises_its_own(x):
         (lambda x: dict.fromkeys(("mean", "men"), normal(x)), "unknown estimand 'men'"),
         (lambda x: {}, "no estimate of 'mean'"),
         (lambda x: Estimate("2", 1), "value must be a number, but is '2'"),
-        (lambda x: Estimate(x, 1), "value must be a number"),
+        (lambda x: Estimate(x, 1), "value has the shape"),
         (lambda x: Estimate(x.mean()), "neither std_error nor ci"),
         (lambda x: Estimate(1, 1, scale="logit"), "'logit'"),
         (lambda x: Estimate(1, 1, truth=1), "truth_varies_by_replicate"),

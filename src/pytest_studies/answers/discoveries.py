@@ -50,7 +50,7 @@ class OfDiscoveries(Kind):
     answer = Discoveries
     columns = (
         *("discoveries", "false_discoveries", "real_effects", "false_share", "any_false"),
-        *("controls_fwer", "sketch_1"),
+        *("null_effects", "controls_fwer", "sketch_1"),
     )
     telltales = ("discoveries", "false_discoveries")
     truths = "a Boolean array, which is true where an effect is real"
@@ -86,7 +86,11 @@ class OfDiscoveries(Kind):
         if truth is NO_TRUTH:
             return row
         values.require_shape("rejected", rejected, (real := np.asarray(truth)).shape)
-        return row | {"false_discoveries": rejected[~real].sum(), "real_effects": real.sum()}
+        return row | {
+            "false_discoveries": rejected[~real].sum(),
+            "real_effects": real.sum(),
+            "null_effects": (~real).sum(),
+        }
 
     def derived(self, rows: Columns, margins: Margins, seed: int) -> dict[str, np.ndarray]:
         found, false = rows("discoveries"), rows("false_discoveries")
@@ -99,7 +103,9 @@ class OfDiscoveries(Kind):
         return {name: rows(name) for name in ("discoveries", "false_share", "any_false")}
 
     def clauses(self, rows: Columns, claim: Claim) -> Iterable[Clause]:
-        """It is read as a size, with no lower limit."""
+        """It is read as a size, with no lower limit. With no true null, nothing could fail."""
+        if not rows("null_effects").any():
+            return
         fwer = np.nan_to_num(rows("controls_fwer"))
         if fwer.min() != fwer.max():
             raise StudyError("Discoveries must control the same rate in every replicate")
@@ -119,6 +125,10 @@ class OfDiscoveries(Kind):
             "share_found": true / rows("real_effects"),
             "discoveries": rows("discoveries"),
         }
+
+    def remark(self, rows: Columns) -> str | None:
+        finds_none = rows("real_effects").any() and not rows("discoveries").any()
+        return "it never discovers anything, which controls any rate" if finds_none else None
 
     def oddness(self, rows: Columns) -> np.ndarray:
         return rows("false_discoveries")

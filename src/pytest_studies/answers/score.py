@@ -56,7 +56,7 @@ class OfScore(Kind):
     def clauses(self, rows: Columns, claim: Claim) -> Iterable[Clause]:
         if claim.truth is not None:
             meanings = "The mean score is too low.", "The mean score is too high."
-            yield Clause("score", shared.Mean("score", "mean score", meanings), claim.truth)
+            yield Clause("score", shared.OpenMean("score", "mean score", meanings), claim.truth)
 
     def means(self, rows: Columns, margins: Margins) -> dict[str, np.ndarray]:
         return {"score": rows("score")}

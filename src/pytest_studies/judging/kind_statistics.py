@@ -17,7 +17,7 @@ from pytest_studies.judging.fills import Candidate
 from pytest_studies.judging.kinds import Claim
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.regions import Measure, at_least, at_most, within
-from pytest_studies.judging.statistic import Context, Statistic
+from pytest_studies.judging.statistic import PROOF, Context, Statistic
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,7 +29,7 @@ TOO_WIDE = "The intervals are too wide. If that is meant, declare conservative=T
 
 @dataclass(frozen=True)
 class Mean(ColumnMean):
-    """The mean of a column, under a name of its own. Its interval allows for a long tail."""
+    """The mean of a column, under a name of its own."""
 
     words: str
     meanings: tuple[str, str] = ("", "")
@@ -43,8 +43,13 @@ class Mean(ColumnMean):
     def meaning(self, *, too_high: bool) -> str:
         return self.meanings[too_high]
 
-    def tier_on(self, arms: Sequence[Arm]) -> str:
-        return self.tier if self.share else "point exact, interval enumerated"
+
+@dataclass(frozen=True)
+class OpenMean(Mean):
+    """A mean of values with no known bounds, which a few large ones may carry."""
+
+    tier = "point exact, interval enumerated"
+    least_replicates = PROOF
 
     def of_any_values(self, values: np.ndarray, level: float) -> Measure:
         return ratios.skewed_mean(values, level)

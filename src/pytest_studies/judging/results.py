@@ -19,7 +19,7 @@ from pytest_studies.judging.terms import item_name
 MEASURED = "measured"
 NOTHING_JUDGED = (
     "no clause reads these answers, so nothing could fail. A p-value under the alternative needs "
-    "Margins(power=...), and a Score needs a region as its truth."
+    "Margins(power=...), a Score a region as its truth, and Discoveries an effect that is not real."
 )
 
 
