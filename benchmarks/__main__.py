@@ -8,6 +8,7 @@ import compileall
 import sys
 
 import of_checks
+import of_hunts
 import of_kinds
 import of_panel
 import of_peers
@@ -21,6 +22,8 @@ MEASUREMENTS = {
     "panel": of_panel.panel,
     "stopping": of_stopping.operating,
     "kinds": of_kinds.operating,
+    "hunt": of_hunts.planted,
+    "alarms": of_hunts.false_alarms,
     "misses": of_stopping.misses,
     "assert": of_stopping.one_line,
     "replicate": of_runner.replicate,

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pytest_studies.answers.truths import Draw, simulated
     from pytest_studies.checks.asserting import assert_agrees, assert_valid
     from pytest_studies.checks.distribution import assert_distribution
+    from pytest_studies.checks.hunting import hunt
     from pytest_studies.errors import StudyError
     from pytest_studies.judging.margins import Margins
     from pytest_studies.study.declare import (
@@ -56,6 +57,7 @@ __all__ = [
     "assert_valid",
     "from_statsmodels",
     "grid",
+    "hunt",
     "judge",
     "load",
     "run",
@@ -73,6 +75,7 @@ _HOMES = {
     "Margins": "judging.margins",
     "StudyRecord": "study.record",
     "from_statsmodels": "answers.fitted_models",
+    "hunt": "checks.hunting",
     "grid": "study.grids",
     "judge": "study.foreign",
     "run": "study.direct",

@@ -2,35 +2,22 @@
 
 from __future__ import annotations
 
-import dataclasses
-import inspect
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from pytest_studies.answers import registry, unpacking
-from pytest_studies.checks import failure, here
-from pytest_studies.engine.remote import as_in_a_fit_process
+from pytest_studies.checks import declaring, failure, here
+from pytest_studies.checks.declaring import LAW, Fit
 from pytest_studies.errors import StudyError
 from pytest_studies.judging.looks import AUTO
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.results import NOTHING_JUDGED
-from pytest_studies.runtime import usercode
-from pytest_studies.runtime.rbridge import RError
 from pytest_studies.study import constraints, declare
-from pytest_studies.study.declare import PyReference, RMethod, RReference, Scenario
-from pytest_studies.study.design import StudyDesign
-from pytest_studies.study.grids import LONE_ESTIMAND
-from pytest_studies.study.model import NO_FILE, Study
-from pytest_studies.study.record import StudyRecord
+from pytest_studies.study.declare import Scenario
+from pytest_studies.study.model import Study
 from pytest_studies.study.result import Result
 
-Fit = Callable[..., Any] | RMethod
-#: The name of a lone law. It seeds the samples, so it must not follow a function's name.
-LAW = "law"
 #: pytest and unittest then end a traceback at the user's line.
 __tracebackhide__ = __unittest = True
 
@@ -91,10 +78,9 @@ def assert_valid(
     """
     if scenarios is not None and truth is not None:
         raise StudyError("assert_valid has both scenarios and truth: keep one")
-    study = _study(
+    study = declaring.study(
         "assert_valid",
-        fit=_placed(fit),
-        subject=_name_of(fit, "subject"),
+        **declaring.sides(fit),
         scenarios=_laws("assert_valid", draw, truth, scenarios),
         n=n,
         seed=seed,
@@ -146,20 +132,10 @@ def assert_agrees(
     >>> result.passed
     True
     """
-    name, placed = _name_of(fit, "subject"), _placed(other)
-    constraints.require("other", placed, declare.Fit)
-    theirs = _name_of(other, "other")
-    theirs = theirs if theirs != name else f"the other {name}"
-    reference = (
-        RReference(theirs, **vars(placed), tolerance=tolerance)
-        if isinstance(placed, RMethod)
-        else PyReference(theirs, placed, tolerance=tolerance)
-    )
-    study = _study(
+    constraints.require("other", other, declare.Fit)
+    study = declaring.study(
         "assert_agrees",
-        fit=_placed(fit),
-        subject=name,
-        references=[reference],
+        **declaring.sides(fit, other, tolerance),
         scenarios=_laws("assert_agrees", draw, 0, scenarios),
         n=n,
         seed=seed,
@@ -168,7 +144,7 @@ def assert_agrees(
         failure_bound=failure_bound,
         recorded_errors=recorded_errors,
     )
-    return _passed(dataclasses.replace(study, has_truth=False), is_named=scenarios is not None)
+    return _passed(study, is_named=scenarios is not None)
 
 
 def _laws(caller: str, draw: Any, truth: Any, scenarios: Any) -> Any:
@@ -179,80 +155,16 @@ def _laws(caller: str, draw: Any, truth: Any, scenarios: Any) -> Any:
     return {LAW: Scenario(draw, truth)}
 
 
-def _study(caller: str, **fields: Any) -> Study:
-    try:
-        study = Study(StudyRecord(slug=caller, **fields), Path.cwd() / NO_FILE, is_collected=False)
-        study.check()
-    except StudyError as error:
-        # In the caller's words: it gave a draw and a truth, and no study.
-        text = str(error).removeprefix(f"study {caller!r}: ")
-        for ours, theirs in (
-            (f": give it to the study or to scenarios[{LAW!r}]", ""),
-            (f"scenarios[{LAW!r}].", ""),
-            (f"truth[{LONE_ESTIMAND!r}]", "truth"),
-        ):
-            text = text.replace(ours, theirs)
-        raise StudyError(f"{caller}: {text}") from None
-    return study
-
-
-def _name_of(fit: Any, otherwise: str) -> str:
-    if isinstance(fit, RMethod):
-        name = Path(str(fit.script)).name
-    else:
-        name = getattr(getattr(fit, "func", fit), "__name__", "<lambda>")
-    return name if name != "<lambda>" and constraints.is_name(name) else otherwise
-
-
-def _placed(fit: Any) -> Any:
-    """An R script is looked for beside the caller's file, and then in the working directory."""
-    frame = inspect.currentframe()
-    while frame and frame.f_globals is globals():
-        frame = frame.f_back
-    if isinstance(fit, RMethod) and frame:
-        constraints.check(fit, "RMethod.")
-        if (beside := Path(frame.f_code.co_filename).parent / fit.script).is_file():
-            return dataclasses.replace(fit, script=beside.resolve(), sources=())
-    return fit
-
-
-def _with_its_estimands(study: Study) -> Study:
-    """With no truth to name them, they are those of the first answer in Python."""
-    task = study.tasks[LAW]
-    for method in (each for each in task.methods if not each.in_r):
-        with as_in_a_fit_process(StudyDesign(study)):
-            (answer,) = method.fit(task.draw(0), lambda: None)
-        answer = unpacking.converted(answer, study.record.margins.alpha, bare=True)
-        given = answer if isinstance(answer, Mapping) and answer else {LONE_ESTIMAND: answer}
-        law = Scenario(task.scenario.draw, {name: _stand_in(each) for name, each in given.items()})
-        return dataclasses.replace(
-            study, record=dataclasses.replace(study.record, scenarios={LAW: law})
-        )
-    return study
-
-
-def _stand_in(answer: Any) -> Any:
-    """A truth that is never read, and has the shape of an answer's estimands."""
-    answer = unpacking.converted(answer, Margins.alpha, bare=True)
-    kind, size = registry.kind_of(answer), unpacking.size_of(answer)
-    if size is None or (kind and kind.holds_arrays):
-        return 0.0
-    return pd.Series(np.zeros(size), unpacking.labels_of(answer))
-
-
 def _passed(study: Study, *, is_named: bool = True) -> Result:
-    try:
-        study = study.with_its_truths() if is_named else _with_its_estimands(study)
-        with here.with_r(study):
-            result = here.run(study)
-    except RError as fault:
-        raise StudyError(f"R: {fault}\n{' '.join(getattr(fault, '__notes__', ()))}") from None
-    except Exception as fault:
-        raise usercode.without_our_frames(fault)  # noqa: B904
+    with declaring.users_errors(), contextlib.ExitStack() as stack:
+        if not is_named:
+            law = Scenario(study.tasks[LAW].scenario.draw, declaring.estimands(study))
+            study = replace(study, record=replace(study.record, scenarios={LAW: law}))
+        result = here.Fits(study := study.with_its_truths(), here.Fitter(stack)).result()
     if not (result._judgement and result._judgement.outcomes):
         raise StudyError(f"{study.slug}: {NOTHING_JUDGED}")
     if result.passed:
         return result
-    error = AssertionError(failure.text(result, study))
+    error = AssertionError(failure.text(result, study, "error.result"))
     error.result = result  # type: ignore[attr-defined]
     raise error

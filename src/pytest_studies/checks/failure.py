@@ -19,8 +19,8 @@ from pytest_studies.study.result import Result
 _MOST_VERDICTS = 5
 
 
-def text(result: Result, study: Study) -> str:
-    """A headline, and then the worst verdicts."""
+def text(result: Result, study: Study, holder: str) -> str:
+    """A headline, and then the worst verdicts. The user can reach the result as `holder`."""
     judgement, lost = result._judgement, result.failures
     assert judgement
     failures = [] if lost is None else rows.failures_of(lost[rows.RECORD_COLUMNS])
@@ -31,9 +31,9 @@ def text(result: Result, study: Study) -> str:
         head, *rest = closing.diagnosed(study, verdict)
         own, which = closing.telling(study, verdict, failures)
         lines += [head] * (len(gating) > 1) + rest + [f"  {each}" for each in own]
-        lines += _how_to_get(study, verdict, which)
+        lines += _how_to_get(study, verdict, which, holder)
     if red[_MOST_VERDICTS:]:
-        lines.append(f"The error's result.verdicts has {len(red) - _MOST_VERDICTS} more.")
+        lines.append(f"{holder}.verdicts has {len(red) - _MOST_VERDICTS} more.")
     # An assertion has no other kind of comparison.
     return "\n".join(lines).replace(diagnosis.IF_NOT_MEANT, "")
 
@@ -52,7 +52,7 @@ def _headline(study: Study, red: list[Verdict], total: int) -> str:
     return f"{claim}, after {worst.loss.requested:,} replicates{limit}"
 
 
-def _how_to_get(study: Study, verdict: Verdict, which: str) -> Iterator[str]:
+def _how_to_get(study: Study, verdict: Verdict, which: str, holder: str) -> Iterator[str]:
     task, number = study.tasks[verdict.key[1]], verdict.telling_replicate
     assert number is not None
     yield f"  {which.capitalize()} sample is replicate {number}. To get it:"
@@ -63,6 +63,7 @@ def _how_to_get(study: Study, verdict: Verdict, which: str) -> Iterator[str]:
     if isinstance(law, grids.GridLaw):
         given = {**({law.size: task.n} if law.size else {}), **law.arguments}
         arguments = ", ".join(f"{name}={reprlib.repr(value)}" for name, value in given.items())
-    if not uses_globals:
+    if not (uses_globals or study.is_lenient):
         yield f"    draw(np.random.default_rng({task.sample_seed(number)}), {arguments})"
-    yield f"    error.result.sample({task.name!r}, {number})  # where error is this AssertionError"
+    whose = "error is this AssertionError" if holder.startswith("error") else "hunt gave finding"
+    yield f"    {holder}.sample({task.name!r}, {number})  # where {whose}"

@@ -6,6 +6,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,12 +45,15 @@ def judge_rows(
     """
     context = Context(terms.margins, terms.seed, terms.level)
     sheet, batch = _Sheet(terms, context, _targeting_witnesses(frame, terms)), []
+    names = sorted({key[0] for key in requested}) if terms.is_lenient else terms.ungated
     for place, own in cells(frame, records, requested, terms):
         batch.append(own)
-        for key in (key for name in terms.ungated if (key := (name, *place)) in requested):
+        for key in (key for name in names if (key := (name, *place)) in requested):
             if key[0] not in own:
-                kept = (frame[rows.KEY] == key).all(axis=1).sum()
-                sheet.add_empty(key, int(kept), len(requested[key]))
+                kept = frame["replicate"][(frame[rows.KEY] == key).all(axis=1)]
+                sheet.add_empty(
+                    key, requested[key][~np.isin(requested[key], kept)], len(requested[key])
+                )
         if sum(map(len, batch)) >= _BATCH:
             sheet.add(batch)
             batch = []
@@ -81,7 +85,8 @@ def cells(
         for key in group:
             at = positions.get(key, np.empty(0, int))
             # Rivals that gate nothing are shown as they are, even with too few rows to judge.
-            if len(at) > 1 or key[0] not in terms.ungated or key[0] == terms.subject:
+            is_rival = key[0] in terms.ungated and key[0] != terms.subject
+            if len(at) > 1 or not (is_rival or terms.is_lenient):
                 own = {name: each[at] for name, each in columns.items()}
                 kind = terms.kinds.get(kinds[at[0]]) if kinds is not None and len(at) else None
                 found[key[0]] = CellRows.of(key, own, requested[key], lookup, terms, kind)
@@ -116,11 +121,19 @@ class _Sheet:
             for samples in batch:
                 self._add_estimand(samples)
 
-    def add_empty(self, key: Key, kept: int, requested: int) -> None:
+    def add_empty(self, key: Key, lost: np.ndarray, requested: int) -> None:
         row: dict[str, object] = dict(zip(rows.KEY, key, strict=True))
-        row |= {"replicates": kept, "failed_replicates": requested - kept}
+        row |= {"replicates": requested - len(lost), "failed_replicates": len(lost)}
         self.rows["summary"].append(row)
         self.rows["truth"].append(row | {"passed": False, "outcome": FAIL, "gate": BOUND_EXCEEDED})
+        if self.terms.is_lenient:
+            loss = losses.Loss(requested, len(lost), len(lost), self.terms.bound(key[0]))
+            own: dict[str, Any] = {
+                "gate": BOUND_EXCEEDED,
+                "loss": loss,
+                "telling_replicate": int(lost[0]),
+            }
+            self.verdicts.append(Verdict("truth", key, FAIL, (), **own))
 
     def _add_estimand(self, samples: dict[str, CellRows]) -> None:
         terms, tested = self.terms, {}

@@ -66,6 +66,8 @@ class Terms:
     truth_varies: bool = False
     #: Without one, all that is judged is whether the references agree with the subject.
     has_truth: bool = True
+    #: Whether a gating method with too few rows to judge fails, and is no error.
+    is_lenient: bool = False
     #: The kinds of answer other than estimates, by name.
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     #: By scenario and estimand: the declared truths, and the errors of simulated ones.

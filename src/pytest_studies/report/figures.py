@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,14 @@ _STYLE = {
 }
 
 
+@contextlib.contextmanager
+def _styled() -> Iterator[None]:
+    import matplotlib
+
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
+        yield
+
+
 def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
@@ -52,13 +61,10 @@ class Plot:
     def file_stem(self) -> str:
         return re.sub(r"[^A-Za-z0-9]+", "-", f"{self.group} {self.caption}").strip("-")[:100]
 
-    def render(self, kind: str = "png", *, titled: bool = False) -> bytes:
-        import matplotlib
+    def figure(self, *, titled: bool = False) -> Figure:
         from matplotlib.figure import Figure
 
-        stream = io.BytesIO()
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-            warnings.simplefilter("ignore")
+        with _styled():
             fixed = self.size == PANEL and not titled
             figure = Figure(self.size, layout=None if fixed else "constrained")
             if fixed:
@@ -66,8 +72,13 @@ class Plot:
             self.draw(figure)
             if titled:
                 figure.suptitle(short(self.caption), fontsize=7)
+        return figure
+
+    def render(self, kind: str = "png", *, titled: bool = False) -> bytes:
+        stream = io.BytesIO()
+        with _styled():
             undated = {"Software": None} if kind == "png" else {"CreationDate": None}
-            figure.savefig(stream, format=kind, dpi=150, metadata=undated)
+            self.figure(titled=titled).savefig(stream, format=kind, dpi=150, metadata=undated)
         return stream.getvalue()
 
     def picture(self) -> Picture:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 import time
+from collections.abc import Callable
 
 from pytest_studies.engine.ledger import Ledger
 
@@ -42,7 +43,10 @@ class ProgressLine:
         self._next = time.monotonic() + FIRST_LINE
 
     def __call__(self, ledger: Ledger) -> None:
-        if time.monotonic() >= self._next and (line := status(self._slug, ledger, bar=self._live)):
+        self.say(lambda: status(self._slug, ledger, bar=self._live))
+
+    def say(self, text: Callable[[], str | None]) -> None:
+        if time.monotonic() >= self._next and (line := text()):
             self._next = time.monotonic() + (0 if self._live else NEXT_LINE)
             self._show(line)
 

@@ -54,6 +54,7 @@ class StudyDesign(Design):
         self.folder, self.timeout = study.folder, study.record.timeout
         self.tasks = list(study.tasks.values())
         self.scope = study.scope if observed else None
+        self.records_crashes = study.is_lenient
         self._expected: Expected | None = None
 
     def rules(self) -> object:
@@ -75,7 +76,8 @@ class StudyDesign(Design):
             ),
             study.walk.packages,
         )
-        return partial(_unwrapped, source, expected, self.with_r, self.recording)
+        flags = {"has_truth": study.has_truth, "is_lenient": study.is_lenient}
+        return partial(_unwrapped, source, expected, self.with_r, self.recording, flags)
 
     def load(self) -> dict[str, Any]:
         packages = self._verified().packages if self._expected else ()
@@ -104,6 +106,8 @@ class StudyDesign(Design):
         """A fit's numerical bad luck is."""
         if isinstance(error, rbridge.RError):
             return not error.fatal
+        if self.study.is_lenient:
+            return not isinstance(error, StudyError | MemoryError)
         if isinstance(error, (*_NUMERICAL, *self.study.record.recorded_errors)):
             return not isinstance(error, StudyError)
         if type(error) not in (ValueError, RuntimeError):
@@ -126,10 +130,14 @@ class StudyDesign(Design):
 
 
 def _unwrapped(
-    source: tuple[str, str] | bytes, expected: Expected, with_r: bool, recording: bool
+    source: tuple[str, str] | bytes,
+    expected: Expected,
+    with_r: bool,
+    recording: bool,
+    flags: dict[str, Any],
 ) -> StudyDesign:
     if isinstance(source, bytes):
-        study = Study(pickle.loads(source), Path.cwd() / model.NO_FILE, is_collected=False)
+        study = Study(pickle.loads(source), Path.cwd() / model.NO_FILE, is_collected=False, **flags)
     else:
         study = model.located(Path.cwd() / source[0], source[1])
     design = StudyDesign(study, with_r=with_r, recording=recording)

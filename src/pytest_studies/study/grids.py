@@ -124,7 +124,7 @@ def _levels(factor: str, given: Any) -> list[tuple[Any, Any]]:
     return levels
 
 
-def _reader(
+def reader(
     role: str, function: Any, factors: Iterable[str], skipped: int = 0, size: str | None = None
 ) -> list[str]:
     """The factors that a function is given, once it is seen to need nothing else."""
@@ -139,7 +139,7 @@ def _reader(
     return wanted
 
 
-def _size_parameter(draw: Any, factors: Mapping[str, Any]) -> str | None:
+def size_parameter(draw: Any, factors: Mapping[str, Any]) -> str | None:
     """The one called `n` or, as for any scenario, the one after `rng`."""
     constraints.require("draw", draw, constraints.Function)
     found = parameters(draw, 1)
@@ -183,10 +183,10 @@ def grid(
     levels = {name: _levels(name, given) for name, given in factors.items()}
     if (count := math.prod(map(len, levels.values()))) > MOST_SCENARIOS:
         raise StudyError(f"the grid has {count:,} scenarios, and the limit is {MOST_SCENARIOS:,}")
-    size = _size_parameter(draw, levels)
-    for_draw = [name for name in _reader("draw", draw, levels, 1, size) if name != "n"]
-    for_truth = _reader("truth", truth, levels) if callable(truth) else []
-    for_where = [] if where is None else _reader("where", where, levels)
+    size = size_parameter(draw, levels)
+    for_draw = [name for name in reader("draw", draw, levels, 1, size) if name != "n"]
+    for_truth = reader("truth", truth, levels) if callable(truth) else []
+    for_where = [] if where is None else reader("where", where, levels)
     read = (*for_draw, *for_truth, *["n"] * bool(size))
     unread = tuple(name for name in levels if name not in read and len(levels[name]) > 1)
     scenarios = Grid()

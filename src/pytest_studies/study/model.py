@@ -46,6 +46,8 @@ class Study:
     stops: Stops = field(default_factory=dict)
     #: Without one, its scenarios' truths only name the estimands.
     has_truth: bool = True
+    #: Whether any error of a fit, and any invalid answer, is only a lost replicate.
+    is_lenient: bool = False
     #: By scenario or cell, and estimand: what its simulated truths came to.
     simulated: Mapping[tuple[str, str], Found] = field(default_factory=dict)
 
@@ -210,6 +212,7 @@ class Study:
             truths=self._truths,
             truth_errors={key: each.error for key, each in self.simulated.items()},
             has_truth=self.has_truth,
+            is_lenient=self.is_lenient,
             looks=record.looks,
         )
 

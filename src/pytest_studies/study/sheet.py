@@ -67,9 +67,24 @@ class StudySheet:
         if isinstance(answer, Lost):
             self._failures.append(self._failure(task, step, sample.replicate, answer))
             return
-        key = task.number, step, sample.replicate
         is_read = self._study.has_truth and (task.is_drawn or sample.truth is not None)
         drawn = truths.of_sample(task.scenario, sample.truth) if is_read else {}
+        kept = len(self._rows)
+        try:
+            self._add(task, sample, step, answer, drawn)
+        except StudyError as error:
+            if not self._study.is_lenient:
+                raise
+            del self._rows[kept:]
+            for own in self._extras.values():
+                for at in range(kept, kept + len(task.estimands)):
+                    own.pop(at, None)
+            self.add(sample, step, Lost("error", "InvalidAnswer", str(error)))
+
+    def _add(
+        self, task: StudyTask, sample: Sample, step: int, answer: Any, drawn: Mapping[str, Any]
+    ) -> None:
+        key = task.number, step, sample.replicate
         if task.methods[step].in_r:
             answer, estimates = answering.from_r(task, answer)
             answer |= self._estimates_from_r(task, estimates, step) if estimates else {}
@@ -123,7 +138,9 @@ class StudySheet:
             replicate=replicate,
             estimand="",
             kind=lost.kind if unfed else "error",
-            message=self._study.scrub(lost.message)[:500],
+            message=self._study.scrub(
+                lost.message or "it ended its process" * (lost.kind == "crash")
+            )[:500],
             error_type=lost.error_type,
             blamed=task.methods[0].name if unfed else None,
             traceback=lost.traceback,

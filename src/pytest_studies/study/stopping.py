@@ -18,9 +18,7 @@ from pytest_studies.judging import (
     early,
     measures,
     paired,
-    primary,
     property_rows,
-    rows,
     summary,
     truth,
 )
@@ -90,12 +88,7 @@ class _Look:
         names = [name for name in study.record.scenarios if name in self._going]
         if not names:
             return set()
-        requested = tables.requested(study, names, self._without)
-        cells = defaultdict[str, list[dict[str, CellRows]]](list)
-        found = tables.of_scenarios(study, self._answers) if study.cells else self._answers
-        records = rows.records_frame(found.failures)
-        for (name, _), own in primary.cells(found.rows, records, requested, terms):
-            cells[name].append(own)
+        cells = tables.cells(study, self._answers, names, self._without)
         twins = {
             group: (name, each.name)
             for name in names

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -14,6 +15,7 @@ from pytest_studies.engine.table import Answers
 from pytest_studies.judging import primary, properties, property_rows, rows
 from pytest_studies.judging.plan import Plan
 from pytest_studies.judging.results import Judgement
+from pytest_studies.judging.sample import CellRows
 from pytest_studies.judging.terms import SCALES
 from pytest_studies.study.model import Study
 
@@ -93,6 +95,22 @@ def requested(
     }
 
 
+def cells(
+    study: Study, answers: Answers, scenarios: Iterable[str], without: Collection[str] = ()
+) -> dict[str, list[dict[str, CellRows]]]:
+    """For each of these scenarios and each of its estimands, every method's rows."""
+    wanted, found = requested(study, scenarios, without), defaultdict(list)
+    own = (
+        _part(answers, {key[1] for key in wanted}, rows.COLUMNS)
+        if study.cells or study.is_lenient
+        else answers
+    )
+    records = rows.records_frame(own.failures)
+    for (name, _), each in primary.cells(own.rows, records, wanted, study.terms(without)):
+        found[name].append(each)
+    return found
+
+
 def judge(study: Study, answers: Answers, without: Collection[str] = ()) -> Judgement:
     """Every verdict and table of a study. `without` names the methods that did not run."""
     terms, wanted = study.terms(without), requested(study, study.record.scenarios, without)
@@ -168,8 +186,6 @@ def from_evidence(study: Study, frames: Frames, factors: Iterable[str]) -> Answe
     frame = frame.drop(columns=[_column_of(name, frame) for name in factors if name != "n"])
     parts = [Answers(frame, failures(primary.RECORDS))]
     if properties.ROWS in frames:
-        cells = from_properties(frames[properties.ROWS], study.record.lead)
-        parts.append(
-            _part(Answers(cells, failures(properties.RECORDS)), _fitted_cells(study), cells)
-        )
+        own = from_properties(frames[properties.ROWS], study.record.lead)
+        parts.append(_part(Answers(own, failures(properties.RECORDS)), _fitted_cells(study), own))
     return Answers.joined(parts)
