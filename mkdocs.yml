@@ -6,6 +6,7 @@ nav:
   - Studies:
       - grids.md
       - answers.md
+      - hunt.md
       - comparators.md
       - properties.md
       - red-cells.md
@@ -30,6 +31,7 @@ nav:
       - studies/binomial-intervals.md
       - studies/conformal-prediction.md
       - studies/posterior-calibration.md
+      - studies/audit.md
   - More:
       - reference.md
       - speed.md

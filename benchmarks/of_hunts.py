@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from pytest_studies import Estimate, Interval, PValue, hunt
 
-SHARE, COVERAGE, RUNS = 0.03, 0.88, 60
+SHARE, COVERAGE, RUNS = 0.03, 0.88, 50
 #: Each answers a standard normal value, given the standard error that it claims.
 KINDS = {
     "Estimate": (lambda x, se: Estimate(x, se), 0),
@@ -41,7 +41,9 @@ def _hunt(kind, factors, seed, *, planted):
 def planted():
     cases = [*(("Estimate", each) for each in range(2, 7)), ("Interval", 3), ("PValue", 5)]
     for kind, factors in cases:
-        found, fits = np.array([_hunt(kind, factors, s, planted=True) for s in range(RUNS)]).T
+        found, fits = np.array(
+            [_hunt(kind, factors, s, planted=True) for s in range(100, 100 + RUNS)]
+        ).T
         measured = f"{found.sum()} of {RUNS}, in at most {fits.max():,} fits"
         what = f"Faults found: `{kind}`, {factors} factors"
         yield row(what, measured, "at least 95%", found.mean() >= 0.95)

@@ -44,6 +44,8 @@ def test_the_examples_run(project, page):
         *("study.direct", "study.grids", "study.record", "judging.looks"),
         "checks.asserting",
         "checks.distribution",
+        "checks.hunting",
+        "laws",
         *(
             f"answers.{each}"
             for each in ("p_value", "interval", "discoveries", "posterior", "score", "truths")

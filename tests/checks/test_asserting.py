@@ -132,7 +132,11 @@ def test_a_bug_passes_through_with_the_users_frames_alone():
     with pytest.raises(AttributeError) as caught:
         valid(lambda x: x.meen())
     assert caught.value.__notes__ == ["This is the fit of 'subject' to replicate 0 of 'law'."]
-    assert {each.path.name for each in caught.traceback} == {"test_asserting.py", "asserting.py"}
+    assert {each.path.name for each in caught.traceback} == {
+        "test_asserting.py",
+        "asserting.py",
+        "declaring.py",
+    }
 
 
 @pytest.mark.parametrize(

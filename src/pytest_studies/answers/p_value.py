@@ -62,7 +62,9 @@ class OfPValue(Kind):
         return isinstance(truth, str) and truth in HYPOTHESES
 
     def converted(self, value: Any) -> Any:
-        return PValue(value.pvalue) if hasattr(value, "pvalue") else None
+        """SciPy and statsmodels spell it in the first way, and other libraries in the others."""
+        names = (each for each in ("pvalue", "p_value", "pval") if hasattr(value, each))
+        return next((PValue(getattr(value, name)) for name in names), None)
 
     def from_r(self, columns: Mapping[str, Any]) -> Any:
         if "p.value" in columns and "method" in columns:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pytest_studies.checks import declaring, failure, here
@@ -155,16 +156,20 @@ def _laws(caller: str, draw: Any, truth: Any, scenarios: Any) -> Any:
     return {LAW: Scenario(draw, truth)}
 
 
+def _run(study: Study, is_named: bool, stack: contextlib.ExitStack) -> Result:
+    if not is_named:
+        law = Scenario(study.tasks[LAW].scenario.draw, declaring.estimands(study))
+        study = replace(study, record=replace(study.record, scenarios={LAW: law}))
+    return here.Fits(study.with_its_truths(), here.Fitter(stack)).result()
+
+
 def _passed(study: Study, *, is_named: bool = True) -> Result:
-    with declaring.users_errors(), contextlib.ExitStack() as stack:
-        if not is_named:
-            law = Scenario(study.tasks[LAW].scenario.draw, declaring.estimands(study))
-            study = replace(study, record=replace(study.record, scenarios={LAW: law}))
-        result = here.Fits(study := study.with_its_truths(), here.Fitter(stack)).result()
+    result = declaring.for_the_user(partial(_run, study, is_named))
+    assert result._study
     if not (result._judgement and result._judgement.outcomes):
         raise StudyError(f"{study.slug}: {NOTHING_JUDGED}")
     if result.passed:
         return result
-    error = AssertionError(failure.text(result, study, "error.result"))
+    error = AssertionError(failure.text(result, result._study, "error.result"))
     error.result = result  # type: ignore[attr-defined]
     raise error

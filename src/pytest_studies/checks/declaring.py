@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ from pytest_studies.study.grids import LONE_ESTIMAND
 from pytest_studies.study.model import NO_FILE, Study
 from pytest_studies.study.record import StudyRecord
 
+T = TypeVar("T")
 Fit = Callable[..., Any] | RMethod
 #: The name of a lone law. It seeds the samples, so it must not follow a function's name.
 LAW = "law"
@@ -64,11 +65,11 @@ def study(caller: str, **fields: Any) -> Study:
     return found
 
 
-@contextlib.contextmanager
-def users_errors() -> Iterator[None]:
-    """Whatever is raised has no frames of ours."""
+def for_the_user(work: Callable[[contextlib.ExitStack], T]) -> T:
+    """`work` is given what will end its processes. Whatever it raises has no frames of ours."""
     try:
-        yield
+        with contextlib.ExitStack() as stack:
+            return work(stack)
     except RError as fault:
         raise StudyError(f"R: {fault}\n{' '.join(getattr(fault, '__notes__', ()))}") from None
     except Exception as fault:

@@ -44,7 +44,7 @@ def _headline(study: Study, red: list[Verdict], total: int) -> str:
     claim = f"{record.lead} is {'not shown to be' if is_open else 'not'} valid"
     if not study.has_truth:
         verb = "are not shown to" if is_open else "do not"
-        claim = f"{record.lead} and {worst.key[0]} {verb} agree"
+        claim = f"{record.lead} and {record.references[0].name} {verb} agree"
     if total > 1:
         return f"{claim}, in {len(red)} of {total} verdicts"
     assert worst.loss

@@ -129,7 +129,8 @@ def _as_code(space: Space, point: Point, law: Any, truth: Any, n: int | None) ->
 def _in_vain(suspect: Confirmation, line: str, laws: int, least: int, spent: int) -> Iterator[str]:
     yield f"No fault was confirmed in {spent:,} fits, which proves nothing."
     yield (
-        f"It tried {laws:,} laws, with at least {least:,} replicates each. A fault in under "
+        f"It tried {laws:,} law{'s' * (laws > 1)}, with at least {least:,} replicates each. "
+        "A fault in under "
         f"{1 - 0.05 ** (1 / laws):.1%} of the space, or outside it, may have met none of them."
     )
     judgement = suspect.result._judgement

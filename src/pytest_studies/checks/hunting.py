@@ -109,7 +109,8 @@ def hunt(
     spread = factors.spread(count, whole_number("seed", seed, -(2**128), 2**128))
     if not (points := list(itertools.islice(filter(law.allows, spread), count))):
         raise StudyError("hunt: where is false for every law that was tried")
-    with contextlib.ExitStack() as stack, declaring.users_errors():
+
+    def run(stack: contextlib.ExitStack) -> Finding:
         line = stack.enter_context(ProgressLine("hunt"))
         fitter = here.Fitter(
             stack,
@@ -122,6 +123,8 @@ def hunt(
             law.truth = declaring.estimands(law.study_of(points[:8])[0])
         course = search.Search(factors, law.study_of, law.allows, fitter, budget)
         return Finding.of(course, course.worst(points), laws or draw, truth, n)
+
+    return declaring.for_the_user(run)
 
 
 @dataclasses.dataclass

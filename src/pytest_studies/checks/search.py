@@ -19,10 +19,9 @@ from pytest_studies.study.model import Study
 from pytest_studies.study.result import Result
 
 #: Of the budget: the first round's share, and that of all the rounds.
-_FIRST_SHARE, _SEARCH_SHARE = 0.256, 0.73
+_FIRST_SHARE, _SEARCH_SHARE = 0.256, 0.77
 #: Many laws with few replicates each find a small region more often than a few with many.
-_FIRST, _MOST_CANDIDATES = 10, 2048
-_KEPT, _GROWTH = 3 / 8, 2.4
+_FIRST, _MOST_CANDIDATES = 8, 2048
 #: So many errors past a tolerance is no luck, and the other laws need not be waited for.
 _GLARING = 6.0
 
@@ -94,13 +93,10 @@ class Search:
         while True:
             if self.tried[alive[0]][1].distance > _GLARING:
                 yield alive[0]
-            kept, more = alive[: math.ceil(len(alive) * _KEPT)], math.ceil(size * (_GROWTH - 1))
-            if (
-                len(alive) == 1
-                or self.fitter.spent + len(kept) * more > self.budget * _SEARCH_SHARE
-            ):
+            kept = alive[: math.ceil(len(alive) / 2)]
+            if self.fitter.spent + len(kept) * size > self.budget * _SEARCH_SHARE:
                 break
-            alive = self._round(fits, kept, size := size + more)
+            alive = self._round(fits, kept, size := 2 * size)
         yield alive[0]
         yield from (name for name in alive[1:] if self.tried[name][1].distance > 0)
 
