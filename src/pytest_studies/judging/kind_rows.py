@@ -65,5 +65,5 @@ def _complete(frame: Table, kind: Kind, terms: Terms) -> tuple[pd.DataFrame, lis
     own = {k: v for k, v in own.items() if k in rows.NUMBERS or not np.isnan(v).all()}
     own |= {name: frame[name] for name in (*KEY, "replicate")}
     main = kind.columns[0]
-    faults.add(~np.isfinite(rows.numbers(own, main)), f"its {main} is missing or not finite")
+    faults.add(~np.isfinite(rows.numbers(own, main)), f"its {kind.name} is missing or not finite")
     return rows.finished({**own, KIND: np.full(rows.size(own), kind.name, object)}, faults)
