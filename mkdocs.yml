@@ -15,6 +15,7 @@ nav:
       - reuse.md
       - ci.md
       - cluster.md
+      - results.md
       - documents.md
   - Other jobs:
       - judge.md

@@ -32,6 +32,7 @@ MEASUREMENTS = {
     "million": of_runner.million_rows,
     "grid": of_runner.large_grid,
     "workers": of_runner.two_workers,
+    "page": of_checks.large_page,
     "start": of_checks.start,
     "fast": of_checks.fast_tier,
     "differential": of_checks.differential,

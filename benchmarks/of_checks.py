@@ -1,8 +1,17 @@
 """What the checks of every pull request cost."""
 
+import shutil
 import sys
+import tempfile
+import time
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
 from measuring import PYTEST, ROOT, cost, project, row
+from playwright.sync_api import sync_playwright
+
+from pytest_studies import judge
 
 SMALL = """
     from pytest_studies import Estimate, Scenario, StudyRecord
@@ -79,3 +88,21 @@ def differential():
     yield row(
         "The differential of all studies, on two cores", f"{wall:.0f} s", "under 60", wall < 60
     )
+
+
+def large_page():
+    """Four methods in 500 scenarios, of which about a third are red."""
+    levels = {"n": range(10, 110, 5), "skew": range(25), "method": list("abcd"), "rep": range(400)}
+    rows = pd.MultiIndex.from_product(levels.values(), names=list(levels)).to_frame(index=False)
+    spread = 1 + (rows["method"] == "a") * rows["skew"] / rows["n"]
+    rows = rows.assign(b=np.random.default_rng(0).normal(0, spread), se=1.0)
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        path = Path(folder, "report.html")
+        path.write_text(judge(rows, truth=0, by=["n", "skew"]).html())
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        began = time.perf_counter()
+        page.goto(path.as_uri())
+        page.screenshot()
+        seconds, size = time.perf_counter() - began, path.stat().st_size / 1e6
+    found, met = f"{size:.1f} MB, {seconds:.1f} s", size < 5 and seconds < 2
+    yield row("A page of 2,000 cells: its size, and opening it", found, "under 5, and 2", met)

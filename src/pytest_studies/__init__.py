@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pytest_studies.checks.hunting import hunt
     from pytest_studies.errors import StudyError
     from pytest_studies.judging.margins import Margins
+    from pytest_studies.loading import load
     from pytest_studies.study.declare import (
         Amendment,
         Cell,
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from pytest_studies.study.foreign import judge
     from pytest_studies.study.grids import grid
     from pytest_studies.study.record import StudyRecord
-    from pytest_studies.study.result import Result, load
+    from pytest_studies.study.result import Result
 
 __all__ = [
     "Amendment",
@@ -81,7 +82,8 @@ _HOMES = {
     "run": "study.direct",
     **dict.fromkeys(("Estimate", "Handoff"), "answers.estimate"),
     **dict.fromkeys(("assert_agrees", "assert_valid"), "checks.asserting"),
-    **dict.fromkeys(("Result", "load"), "study.result"),
+    "Result": "study.result",
+    "load": "loading",
 }
 
 

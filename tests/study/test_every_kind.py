@@ -101,7 +101,7 @@ def test_each_has_a_plot_and_stores_one_row(ran):
     ran.cli("report", "--out", "report").green()
     figures = " ".join(each.name for each in (ran / "report").rglob("*.png"))
     assert [
-        k for k in ("p-value", "coverage", "discovery", "rank", "score") if k not in figures
+        k for k in ("p-value", "interval", "discovery", "rank", "score") if k not in figures
     ] == []
     assert Result.load(ran / "evidence/mean").replicates.groupby("estimand").size().nunique() == 1
 

@@ -56,6 +56,7 @@ class OfDiscoveries(Kind):
     truths = "a Boolean array, which is true where an effect is real"
     holds_arrays = True
     headline = ("share_found",)
+    compared = "discoveries"
     picture = (
         "discovery",
         "Each replicate's false discoveries, against all of its discoveries. A larger dot stands "

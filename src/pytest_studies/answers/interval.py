@@ -71,8 +71,9 @@ class OfInterval(Kind):
     truths = "a number or an array of numbers"
     holds_arrays = needs_truth = True
     headline = ("mean_width",)
+    compared = "width"
     picture = (
-        "coverage",
+        "interval",
         "The first intervals, less their truth, with the misses in orange. For a band, the share "
         "of its points that each replicate covers. The dashed line is the nominal coverage.",
     )

@@ -52,6 +52,7 @@ class OfPValue(Kind):
     truths = "'null' or 'alternative'"
     needs_truth = True
     headline = ("rejection_rate",)
+    compared = "p_value"
     picture = (
         "p-value",
         "The share of p-values up to each level, less that level. Under the null, a valid test "

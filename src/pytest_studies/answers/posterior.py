@@ -55,6 +55,7 @@ class OfPosterior(Kind):
     truths = "the number that the law drew from the prior, as in Draw(data, truth=theta)"
     axes = 1
     headline = ("contraction",)
+    compared = "posterior_mean"
     picture = (
         "rank",
         "The share of the truth's ranks up to each point, less that of a uniform law. A calibrated "

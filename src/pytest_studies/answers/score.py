@@ -42,6 +42,7 @@ class OfScore(Kind):
     columns = telltales = ("score",)
     truths = "None, or a region such as rules.at_most(0.3)"
     headline = ("score",)
+    compared = "score"
     picture = "score", "The scores of the replicates. The line is their mean."
 
     def accepts(self, truth: Any, *, is_drawn: bool) -> bool:

@@ -8,50 +8,63 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import pandas as pd
+
+from pytest_studies.benchmark import measured
 from pytest_studies.benchmark.analysis import Analysis, MetricRow
 from pytest_studies.engine import stopping
-from pytest_studies.report import provenance
+from pytest_studies.report import ademp, best, charts, matrix, provenance
+from pytest_studies.report.figures import picture_blocks
+from pytest_studies.report.measured import Column, Measured
 from pytest_studies.report.page import (
+    EXPECTED,
     Block,
     Bullets,
     Card,
-    Cards,
     Folded,
     Gauge,
     Grid,
+    Line,
+    Matrix,
     Page,
     Picture,
     Pictures,
+    Spot,
+    Worst,
     number,
 )
 
 if TYPE_CHECKING:
     from pytest_studies.benchmark.gates import GateVerdict
 
-_MOST_CARDS = 300
+_MOST_GATES, _MOST_ROWS = 1000, 300
 _UNDER_COVERAGE = (
     "Block-bootstrap intervals cover too rarely under long memory, because blocks cut the "
     "dependence between distant points."
 )
 
 
-def _with_error(row: MetricRow) -> str:
-    if math.isnan(row.value):
-        return "not scored" if not row.attempted else "missing"
-    return number(row.value) + (f" ({number(row.mcse, 2)})" if row.mcse >= 0 else "")
-
-
 def _pivot(
     analysis: Analysis, wanted: Callable[[MetricRow], object], *, by_cell: bool = False
 ) -> Grid:
     lines: dict[tuple[Any, ...], dict[str, str]] = defaultdict(dict)
-    for row in analysis.rows:
-        if wanted(row) and bool(row.place) == by_cell:
-            lines[row.place, row.subject][row.metric.column.replace("__nominal_", " at ")] = (
-                _with_error(row)
-            )
+    own = (
+        [(row, row.value, row.mcse) for row in analysis.rows if row.place]
+        if by_cell
+        else measured.totals(analysis)
+    )
+    rows = [each for each in own if wanted(each[0])]
+    texts = Column.of(
+        "", [each[1] for each in rows], [each[2] for each in rows], unit=measured.unit_of(analysis)
+    ).texts()
+    for (row, *_), text in zip(rows, texts, strict=True):
+        title = (measured.title_of if by_cell else measured.total_title)(row.metric)
+        lines[row.place, row.subject][title] = text or (
+            "missing" if row.attempted else "not scored"
+        )
     names = list(dict.fromkeys(name for line in lines.values() for name in line))
-    rows = [
+    table = [
         [
             *([analysis.spec.place(*place)] if place else []),
             subject,
@@ -59,19 +72,21 @@ def _pivot(
         ]
         for (place, subject), line in sorted(lines.items(), key=lambda each: each[0][0] or ())
     ]
-    return Grid([*["cell"] * by_cell, "estimator", *names], rows)
+    return Grid([*["cell"] * by_cell, "estimator", *names], table)
 
 
 def grids(analysis: Analysis) -> dict[str, Grid]:
     """The summary tables, by the names of their LaTeX files."""
-    spec, intervals = analysis.spec, [each for each in analysis.intervals if each.place is None]
+    spec, overall = analysis.spec, (each for each in analysis.intervals if each.place is None)
+    # The interval of a signed metric's total is of a mean in which signs cancel.
+    intervals = [each for each in overall if measured.centre_of(each.metric) is None]
     failures = [
         (spec.methods[e].label, number(n), why)
         for (e, why), n in analysis.fits.reasons().most_common()
     ]
     return {
         "metrics_summary": _pivot(
-            analysis, lambda row: row.metric.kind.scope not in ("estimators", "variants")
+            analysis, lambda row: row.metric.kind.scope not in measured.OF_SEVERAL
         ),
         "disagreement_summary": _pivot(analysis, lambda row: row.metric.kind.scope == "estimators"),
         "sensitivity_summary": _pivot(analysis, lambda row: row.metric.kind.scope == "variants"),
@@ -86,29 +101,36 @@ def grids(analysis: Analysis) -> dict[str, Grid]:
     }
 
 
+def leaderboard(analysis: Analysis, name: str) -> pd.DataFrame:
+    """A component that may stray to either side is shown as it was ranked: by its distance."""
+    metrics, lines = {each.label: each for each in reversed(analysis.spec.metrics)}, []
+    for e in analysis.standings[name]:
+        line = {
+            "rank": e.rank,
+            "estimator": e.label,
+            "95% of ranks": f"{e.rank_low} to {e.rank_high}",
+        }
+        line |= {"chance best": round(e.p_best, 2), "score": e.score}
+        for label, value in e.components.items():
+            own = metrics[label]
+            if measured.centre_of(own) is None:
+                line[label] = value
+            else:
+                line[f"|{label} - its level|" if own.nominal else measured.total_title(own)] = (
+                    e.losses[label]
+                )
+        lines.append(line)
+    return pd.DataFrame(lines).set_index(["rank", "estimator"])
+
+
 def leaderboard_grids(analysis: Analysis) -> dict[str, Grid]:
     found = {}
-    for name, standings in analysis.standings.items():
-        header = [
-            "rank",
-            "estimator",
-            "95% of ranks",
-            "chance best",
-            "score",
-            *standings[0].components,
-        ]
-        rows = [
-            [
-                str(e.rank),
-                e.label,
-                f"{e.rank_low} to {e.rank_high}",
-                f"{e.p_best:.2f}",
-                number(e.score),
-                *map(number, e.components.values()),
-            ]
-            for e in standings
-        ]
-        found[name] = Grid(header, rows)
+    for name in analysis.standings:
+        frame = leaderboard(analysis, name).reset_index()
+        frame["chance best"] = frame["chance best"].map("{:.2f}".format)
+        found[name] = Grid(
+            list(frame), [list(map(number, row)) for row in frame.itertuples(index=False)]
+        )
     return found
 
 
@@ -135,7 +157,7 @@ def headline_grids(analysis: Analysis) -> list[Grid]:
     return [*estimates, *(boards or [grids(analysis)["metrics_summary"]])]
 
 
-def _card(judged: GateVerdict) -> Card:
+def _card(judged: GateVerdict, anchor: str) -> Card:
     gate, measure = judged.target.gate, judged.measure
     low, high = judged.limits
     band = -math.inf if low is None else low, math.inf if high is None else high
@@ -152,20 +174,70 @@ def _card(judged: GateVerdict) -> Card:
     notes += [
         f"{judged.missing:,} of {judged.attempted:,} values are missing: {judged.reason}."
     ] * bool(judged.missing)
-    outcome = (
-        "pass" if judged.as_expected else "fail" if judged.verdict == "pass" else judged.verdict
-    )
-    return Card(judged.name, outcome, [gauge], notes)
+    if judged.as_expected and gate.expect == "fail":
+        return Card(judged.name, EXPECTED, [gauge], notes, anchor, gates=False)
+    outcome = "fail" if judged.verdict == "pass" != gate.expect else judged.verdict
+    return Card(judged.name, outcome, [gauge], notes, anchor)
 
 
-def _verdicts(analysis: Analysis) -> Iterator[Block]:
+def _gates(analysis: Analysis, cards: Sequence[Card]) -> Iterator[Block]:
     if broken := list(analysis.fits.broken()):
         yield Bullets(broken)
-    cards = [_card(each) for each in sorted(analysis.gates, key=lambda each: each.as_expected)]
-    if cards:
-        yield Cards(cards[:_MOST_CARDS])
-    if len(cards) > _MOST_CARDS:
-        yield f"These are the first {_MOST_CARDS} of {len(cards):,}. gates.csv holds them all."
+    pairs = sorted(zip(analysis.gates, cards, strict=True), key=lambda each: each[0].as_expected)
+    lines = [Line([gate.name], [Spot(card)]) for gate, card in pairs[:_MOST_GATES]]
+    if lines:
+        yield Matrix(["gate"], [("verdict", "")], lines, hidden=len(cards) - len(lines))
+
+
+def _matrix(
+    analysis: Analysis, gates: Sequence[Card], cells: Measured, keys: Sequence[Any]
+) -> Matrix:
+    """A cell has the outcome of the worst gate that is of it alone."""
+    own = defaultdict(list)
+    for gate, card in zip(analysis.gates, gates, strict=True):
+        if not gate.is_global:
+            own[gate.target.subject, tuple(gate.target.places[0])].append(card)
+    texts, cards = [(each.title, each.texts()) for each in cells.columns.values()], []
+    for at, (subject, place) in enumerate(keys):
+        judged = own[subject, place]
+        worst = max(judged, key=lambda each: each.severity, default=Card("", "", ()))
+        notes = [note for each in judged for note in each.notes]
+        notes.append(", ".join(f"{title} {each[at]}" for title, each in texts if each[at]))
+        title, gauges = (
+            f"{subject}: {analysis.spec.place(*place)}",
+            [g for each in judged for g in each.gauges],
+        )
+        cards.append(Card(title, worst.outcome, gauges, notes, f"cell{at}", worst.gates))
+    return matrix.of(cells, cards.__getitem__, np.array([each.severity for each in cards]), {})
+
+
+def _worst(gates: Sequence[Card], cells: Measured) -> dict[str, Sequence[Block]]:
+    """A gate that did not come out as expected, or else each leading metric's worst cell."""
+    if surprises := [each for each in gates if each.outcome not in ("pass", EXPECTED)]:
+        return Worst.of(surprises)
+    lines = []
+    for column in (cells.columns[name] for name in cells.leading):
+        if column.best is not None:
+            at = int(np.nanargmax(column.loss))
+            method, scenario = cells.keys.iloc[at, :2]
+            lines.append(f"{column.title} {column.texts()[at]}, of {method} in {scenario}")
+    return {"What is worst": [Bullets(lines)] * bool(lines)}
+
+
+def _headline(analysis: Analysis) -> tuple[str, str]:
+    spec, gates, records = analysis.spec, analysis.gates, int(analysis.fits.present.sum())
+    parts = [
+        f"{sum(g.as_expected for g in gates):,} of {len(gates):,} gates came out as expected."
+    ] * bool(gates)
+    parts += ["An estimator never ran."] * bool(analysis.red["run"])
+    for name, standings in list(analysis.standings.items())[:1]:
+        firsts = [each.label for each in standings if each.rank == 1]
+        chance = f", and does so in {standings[0].p_best:.0%} of resamples" * (len(firsts) == 1)
+        parts.append(
+            f"In {name}, {ademp.series(firsts)} rank{'s' * (len(firsts) == 1)} first{chance}."
+        )
+    parts.append(f"There were {records * len(spec.methods):,} fits to {records:,} records.")
+    return " ".join(parts), "red" if any(analysis.red.values()) else "green" if gates else "plain"
 
 
 def _filled(blocks: Iterable[Grid]) -> list[Block]:
@@ -202,19 +274,11 @@ def _warnings(analysis: Analysis, manifest: Mapping[str, Any]) -> list[Block]:
 
 
 def render(analysis: Analysis, manifest: Mapping[str, Any], pictures: Sequence[Picture]) -> str:
-    spec = analysis.spec
-    tables = grids(analysis)
-    red = [why for why in analysis.red.values() if why]
-    records = int(analysis.fits.present.sum())
-    surprises = sum(not each.as_expected for each in analysis.gates)
-    headline = f"{records * len(spec.methods):,} fits to {records:,} records. "
-    if analysis.gates:
-        headline += (
-            f"{len(analysis.gates) - surprises} of {len(analysis.gates)} gates came out "
-            "as expected."
-        )
-    else:
-        headline += "There are no gates, so nothing was judged."
+    """`pictures` are those that the manifest asks for."""
+    spec, tables, (cells, keys) = analysis.spec, grids(analysis), measured.of(analysis)
+    gates = [_card(each, f"gate{at}") for at, each in enumerate(analysis.gates)]
+    every = np.ones(len(keys), bool)
+    bests = best.blocks(cells, [(cells.columns[name], every, None) for name in cells.leading])
     boards = [block for name, grid in leaderboard_grids(analysis).items() for block in (name, grid)]
     stage = (
         [f"This is the stage {spec.confirmation.stage!r} of a frozen design."]
@@ -229,8 +293,8 @@ def render(analysis: Analysis, manifest: Mapping[str, Any], pictures: Sequence[P
     hashes = {key: manifest[key] for key in kept if key in manifest}
     return Page(
         spec.name,
-        headline + " An estimator never ran." * bool(analysis.red["run"]),
-        "red" if red else "green" if analysis.gates else "amber",
+        *_headline(analysis),
+        glance=_worst(gates, cells) | {"Which method is best where": bests},
         lead=[
             *filter(None, [spec.description]),
             *stage,
@@ -239,7 +303,8 @@ def render(analysis: Analysis, manifest: Mapping[str, Any], pictures: Sequence[P
         ],
         sections={
             "Estimates": [_estimates(analysis)] if spec.observational else [],
-            "Verdicts": list(_verdicts(analysis)),
+            "Results": [_matrix(analysis, gates, cells, keys)] if cells.columns else [],
+            "Gates": list(_gates(analysis, gates)),
             "Leaderboards": [
                 *boards,
                 *[
@@ -250,13 +315,23 @@ def render(analysis: Analysis, manifest: Mapping[str, Any], pictures: Sequence[P
                 * bool(boards),
             ],
             "Over all cells": [
-                "Each cell counts equally. A Monte Carlo standard error stands in brackets.",
+                "Each cell counts equally. Bars, as in |bias|, mark the mean of the cells' "
+                "distances, in which signs cannot cancel. A Monte Carlo standard error stands in "
+                "brackets.",
                 *_filled(grid for name, grid in tables.items() if name != "failure_summary"),
             ],
-            "Figures": [Pictures(pictures)] * bool(pictures),
-            "Every cell": _filled([_pivot(analysis, lambda _: True, by_cell=True)]),
+            "Plots": [
+                *picture_blocks(charts.overview(cells), charts.EXPLANATIONS),
+                *[Pictures(pictures)] * bool(pictures),
+            ],
+            "Measures": [
+                Folded("Every metric", [each.head(_MOST_ROWS)])
+                for each in [_pivot(analysis, lambda _: True, by_cell=True)]
+                if each.rows
+            ],
             "Failures": _filled([tables["failure_summary"]]),
             "Warnings": _warnings(analysis, manifest),
+            "Design": ademp.blocks(measured.described(analysis, cells, manifest)),
             "Provenance": [
                 *provenance.blocks(hashes | {"design": settings}),
                 Folded(

@@ -13,6 +13,7 @@ import numpy as np
 
 from pytest_studies.benchmark.analysis import Analysis, MetricInterval
 from pytest_studies.benchmark.catalog import METRICS
+from pytest_studies.benchmark.measured import centre_of
 from pytest_studies.benchmark.spec import Metric
 from pytest_studies.report.figures import BLUE, Plot, colour, short
 
@@ -87,7 +88,7 @@ def _intervals(intervals: list[MetricInterval], figure: Figure) -> None:
         y = [subjects.index(each.subject) for each in own]
         axes.hlines(y, [each.low for each in own], [each.high for each in own], color=BLUE)
         axes.plot([each.value for each in own], y, "o", color=BLUE, markersize=4)
-        axes.set_xlabel(name)
+        axes.set_xlabel(name + " (signs cancel)" * (centre_of(own[0].metric) is not None))
         axes.locator_params(axis="x", nbins=4)
     panels[0].set_yticks(range(len(subjects)), [short(name) for name in subjects])
     panels[0].invert_yaxis()

@@ -34,16 +34,15 @@ def _write_tables(out: Path, grids: dict[str, Grid]) -> None:
 
 
 def _study(folder: Path, recorded: manifest.Manifest, out: Path) -> tuple[str, str]:
-    from pytest_studies.report import study_page, study_plots, study_tables
+    from pytest_studies.report import ademp, study_page, study_tables
     from pytest_studies.study import published
 
     frames, design = published.frames(folder, recorded), recorded["design"]
     publish.write_text(out / published.PAGE, study_page.render(frames, recorded))
-    _write_tables(out, study_tables.grids(frames, design["margins"]))
+    _write_tables(out, study_tables.grids(frames, design))
+    publish.write_text(out / "design.md", ademp.markdown(ademp.of_study(frames, recorded)) + "\n")
     (out / "figures").mkdir(exist_ok=True)
-    for number, plot in enumerate(
-        study_plots.plots(frames, design["subject"], design["margins"]), 1
-    ):
+    for number, plot in enumerate(study_page.plots(frames, recorded), 1):
         for kind in ("png", "pdf"):
             (out / "figures" / f"{number:02}-{plot.file_stem}.{kind}").write_bytes(
                 plot.render(kind, titled=True)

@@ -67,6 +67,8 @@ class Kind(ABC):
     needs_truth: ClassVar[bool] = False
     #: The measures that the terminal shows.
     headline: ClassVar[tuple[str, ...]]
+    #: The column that a plot of two methods' differences reads.
+    compared: ClassVar[str]
     #: What its plot is called, and shows.
     picture: ClassVar[tuple[str, str]]
 

@@ -31,36 +31,7 @@ _MOST_REPLICATES = 100_000_000
 _FLAGS = {"true": 1, "false": 0}
 
 
-def renamed(
-    frame: pd.DataFrame,
-    columns: Mapping[str, str],
-    by: Sequence[str] = (),
-    more: Sequence[str] = (),
-) -> pd.DataFrame:
-    """The table under our column names, with the `by` columns joined into its scenario."""
-    known = (*NAME_COLUMNS, *NUMBER_COLUMNS, *more)
-    spellings = {str(name).casefold(): name for name in frame}
-
-    def find(name: str) -> pd.Series:
-        if name not in frame and name.casefold() not in spellings:
-            rows.require_columns(frame, [name])
-        return frame[name if name in frame else spellings[name.casefold()]]
-
-    for ours in columns.keys() - set(known):
-        raise StudyError(f"{ours!r} is not a column that is judged. {nearest(ours, known)}")
-    taken = {name.casefold() for name in columns.values()}
-    sources = {name: name for name in known if name in spellings.keys() - taken} | dict(columns)
-    used = {find(name).name for name in [*sources.values(), *by]}
-    table = frame.drop(columns=list(used)).assign(**{k: find(v) for k, v in sources.items()})
-    for name in by:
-        part = f"{name}=" + _names(find(name), name)
-        table["scenario"] = (
-            _names(table["scenario"], "scenario") + "," + part if ("scenario" in table) else part
-        )
-    return table.reset_index(drop=True)
-
-
-def _names(column: pd.Series, name: str) -> pd.Series:
+def names_of(column: pd.Series, name: str) -> pd.Series:
     text = column.astype(str).str.strip()
     blank = np.flatnonzero(column.isna() | (text == ""))
     if len(blank):
@@ -92,11 +63,11 @@ def _typed(frame: pd.DataFrame, key: Sequence[str], truth: float | None) -> pd.D
     if "truth" not in frame:
         raise StudyError("there is no column 'truth': give --truth NUMBER, or --column truth=NAME")
     frame = frame.assign(
-        **{name: _names(frame[name], name) for name in key},
+        **{name: names_of(frame[name], name) for name in key},
         **{name: _numbers(frame[name], name) for name in NUMBER_COLUMNS if name in frame},
     )
     for name in {"inference_scale", "role"}.intersection(frame):
-        frame[name] = _names(frame[name], name).str.casefold()
+        frame[name] = names_of(frame[name], name).str.casefold()
     if "replicate" not in frame:
         frame["replicate"] = frame.groupby(list(key)).cumcount()
     return frame.astype({"replicate": "int64"})
@@ -162,7 +133,9 @@ def _with_its_kind(frame: pd.DataFrame, kind: Kind, truth: Any) -> pd.DataFrame:
     return frame
 
 
-def judge_table(frame: pd.DataFrame, terms: Terms, truth: Any = None) -> Judgement:
+def judge_table(
+    frame: pd.DataFrame, terms: Terms, truth: Any = None, bound: float = 0.0
+) -> Judgement:
     """Judge a table of replicates under our column names. A missing row is a lost replicate."""
     defaults = {name: value for name, value in _DEFAULTS.items() if name not in frame}
     region = truth if isinstance(truth, Region) else None
@@ -182,6 +155,8 @@ def judge_table(frame: pd.DataFrame, terms: Terms, truth: Any = None) -> Judgeme
     for key, part in frame.groupby(rows.KEY):
         requested[key] = ids[key[1]]
         records += _missing(part["replicate"], requested[key], *key)
+    names = frame["implementation"].unique()
+    terms = replace(terms, failure_bounds=terms.failure_bounds or dict.fromkeys(names, bound))
     valid, invalid = kind_rows.complete(frame, terms)
     return judge_rows(valid, rows.records_frame(records + invalid), requested, terms)
 

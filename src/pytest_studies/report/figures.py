@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import io
+import itertools
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pytest_studies.report.page import Picture
+from pytest_studies.report.page import Block, Picture, Pictures
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,6 +45,11 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
+def marker(index: int) -> str:
+    """Shapes tell series apart in grey print, and once the colours repeat."""
+    return "os^Dv"[index % 5]
+
+
 def short(name: str, most: int = 48) -> str:
     return name if len(name) <= most else name[: most - 1] + "…"
 
@@ -62,11 +68,11 @@ class Plot:
         return re.sub(r"[^A-Za-z0-9]+", "-", f"{self.group} {self.caption}").strip("-")[:100]
 
     def figure(self, *, titled: bool = False) -> Figure:
-        from matplotlib.figure import Figure
+        from pytest_studies.report.shown_figure import ShownFigure
 
         with _styled():
             fixed = self.size == PANEL and not titled
-            figure = Figure(self.size, layout=None if fixed else "constrained")
+            figure = ShownFigure(self.size, layout=None if fixed else "constrained")
             if fixed:
                 figure.subplots_adjust(0.25, 0.2, 0.97, 0.93)
             self.draw(figure)
@@ -83,3 +89,12 @@ class Plot:
 
     def picture(self) -> Picture:
         return Picture(self.caption, self.render(), wide=self.size[0] > 4)
+
+
+def picture_blocks(plots: Iterable[Plot], explanations: Mapping[str, str]) -> list[Block]:
+    """Each group of plots under the words that explain it."""
+    blocks = list[Block]()
+    for group, members in itertools.groupby(plots, lambda plot: plot.group):
+        blocks += [f"{group.title()} plot. {explanations[group]}"] if group in explanations else []
+        blocks.append(Pictures([plot.picture() for plot in members]))
+    return blocks

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import re
+from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
 from pytest_studies.report.page import Block, Bullets, Folded, Grid, Link, Page
 
 # An underscore inside a word is plain text in Markdown, and escaping it would hurt every name.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<!\w)_+|_+(?!\w)|^[#+=-](?=[\s#=-])|(?<=^\d)[.)](?=\s)")
+_NUMBER = re.compile(r"(-?\d[-+\d.,e]*( \(\d[-+\d.,e]*\))?)?")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -47,6 +50,34 @@ def latex(grid: Grid) -> str:
     header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in (grid.header, *grid.rows))
     start = rf"\begin{{tabular}}{{{'l' * len(grid.header)}}}"
     return "\n".join([start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
+
+
+def booktabs(grid: Grid, groups: Sequence[str] = ()) -> str:
+    """A `tabular` with its numbers on the right. `groups` has a heading above each column."""
+
+    def entry(text: str | Link) -> str:
+        is_number = _NUMBER.fullmatch(str(text))
+        return re.sub("-", "$-$", str(text)) if is_number else latex_text(text)
+
+    def line(entries: Iterable[str]) -> str:
+        return " & ".join(entries) + r" \\"
+
+    columns = zip(*grid.rows, strict=True)
+    sides = "".join(
+        "r" if all(_NUMBER.fullmatch(str(each)) for each in own) else "l" for own in columns
+    )
+    spans, rules, start = [], [], 1
+    for name, members in itertools.groupby(groups):
+        count = len(list(members))
+        spans.append(rf"\multicolumn{{{count}}}{{c}}{{{latex_text(name)}}}")
+        rules += [rf"\cmidrule(lr){{{start}-{start + count - 1}}}"] * bool(name)
+        start += count
+    head = [*[line(spans), " ".join(rules)] * bool(spans), line(map(latex_text, grid.header))]
+    body = [line(map(entry, row)) for row in grid.rows]
+    opening = rf"\begin{{tabular}}{{{sides or 'l' * len(grid.header)}}}"
+    return "\n".join(
+        [opening, r"\toprule", *head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""]
+    )
 
 
 def _markdown_block(block: Block) -> str:

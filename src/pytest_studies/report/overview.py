@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import json
 import math
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pytest_studies.answers import registry
 from pytest_studies.judging.kinds import KIND
-from pytest_studies.judging.regions import PASS
+from pytest_studies.judging.regions import FAIL, PASS, UNDECIDED
 from pytest_studies.judging.results import MEASURED
+from pytest_studies.report import study_cards
 from pytest_studies.report.page import Grid
 from pytest_studies.report.study_verdicts import Row, VerdictRows, outcome_of, present
 
-_MOST_ROWS = 50
+_MOST_ROWS, _WORST = 24, 8
 _MOST_WARNINGS = 3
 
 
@@ -45,13 +49,42 @@ def _of_another_kind(verdicts: VerdictRows, row: Row, key: tuple[str, ...]) -> s
     return ", ".join(shown)
 
 
-def _table(header: list[str], lines: list[tuple[bool, list[str]]]) -> list[Grid]:
-    """A long table keeps its red rows first. An empty one is left out."""
-    if len(lines) > _MOST_ROWS:
-        lines = sorted(lines, key=lambda line: line[0])
-    used = [at for at in range(len(header)) if any(row[at] for _, row in lines[:_MOST_ROWS])]
+def _table(header: list[str], lines: Sequence[tuple[Callable[[], float], list[str]]]) -> list[Grid]:
+    """Each line comes with its severity. A long table keeps its worst, to fit a screen."""
+    most = len(lines)
+    if most > _MOST_ROWS:
+        lines, most = sorted(lines, key=lambda line: -line[0]()), _WORST
+    used = [at for at in range(len(header)) if any(row[at] for _, row in lines[:most])]
     grid = Grid([header[at] for at in used], [[row[at] for at in used] for _, row in lines])
-    return [grid.head(_MOST_ROWS)] * bool(lines)
+    return [grid.head(most)] * bool(lines)
+
+
+def _severity(verdicts: VerdictRows, kinds_and_rows: Sequence[tuple[str, Row]]) -> float:
+    return max(
+        replace(
+            study_cards.card(kind, row, verdicts.margins, []), gates=verdicts.gates(row)
+        ).severity
+        for kind, row in kinds_and_rows
+    )
+
+
+def _tally(verdicts: VerdictRows, rows: Collection[Row]) -> list[Grid]:
+    """Where not every line is shown: how each of several methods fared."""
+    counts = defaultdict[str, Counter[str]](Counter)
+    for row in rows:
+        counts[row["implementation"] + " (gates nothing)" * (not verdicts.gates(row))][
+            outcome_of(row)
+        ] += 1
+    outcomes = [
+        each
+        for each in (FAIL, UNDECIDED, PASS, MEASURED)
+        if any(own[each] for own in counts.values())
+    ]
+    worst_first = sorted(counts.items(), key=lambda each: (-each[1][FAIL], -each[1][UNDECIDED]))
+    lines = [[name, *(f"{own[each]:,}" for each in outcomes)] for name, own in worst_first]
+    return [Grid(["method", *outcomes], lines).head(_WORST)] * (
+        len(rows) > _MOST_ROWS and len(lines) > 1
+    )
 
 
 def _outcome(verdicts: VerdictRows, row: Row) -> str:
@@ -85,8 +118,8 @@ def _truth_table(verdicts: VerdictRows) -> list[Grid]:
             _outcome(verdicts, row),
             *(each["route"] if each else "" for each in pairs),
         ]
-        passed = all(each["outcome"] in (PASS, MEASURED) for each in (row, *pairs) if each)
-        lines.append((passed or not verdicts.gates(row), line))
+        judged = [("truth", row), *(("paired", each) for each in pairs if each)]
+        lines.append((partial(_severity, verdicts, judged), line))
     header = [
         *(
             "method",
@@ -101,7 +134,7 @@ def _truth_table(verdicts: VerdictRows) -> list[Grid]:
         ),
         *("coverage of all", "truth", *(f"vs {name}" for name in references)),
     ]
-    return _table(header, lines)
+    return [*_table(header, lines), *_tally(verdicts, truths.values())]
 
 
 def _property_table(verdicts: VerdictRows) -> list[Grid]:
@@ -117,7 +150,9 @@ def _property_table(verdicts: VerdictRows) -> list[Grid]:
             shown.get("name", ""),
             _number(shown.get("value")),
         ]
-        lines.append((outcome_of(row) == PASS, [*line, _outcome(verdicts, row)]))
+        lines.append(
+            (partial(_severity, verdicts, [("property", row)]), [*line, _outcome(verdicts, row)])
+        )
     return _table(["property", "cell", "replicates", "clause", "value", "verdict"], lines)
 
 
@@ -130,6 +165,6 @@ def notes(verdicts: VerdictRows) -> list[str]:
     found += ["An outcome in brackets gates nothing."] * bool(verdicts.ungated)
     found += ["What is only measured has no clause, and gates nothing."] * bool(verdicts.measured)
     outcomes = Counter(outcome_of(row) for _, row in gating.values())
-    kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(k for k, _ in gating.values()).items())
-    counts = ", ".join(f"{n} {outcome}" for outcome, n in outcomes.most_common())
+    kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(k for k, _ in gating.values()).items())
+    counts = ", ".join(f"{n:,} {outcome}" for outcome, n in outcomes.most_common())
     return [*found, *[f"Verdicts: {counts} ({kinds})."] * bool(gating)]

@@ -7,6 +7,7 @@ from typing import Any
 
 from pytest_studies.report.page import Block, Folded, Grid
 
+_MOST_SETTINGS = 1000
 _HASH_GROUPS = {
     "sha256": "published",
     "reference_sha256": "reference",
@@ -38,6 +39,9 @@ def blocks(manifest: Mapping[str, Any]) -> list[Block]:
     )
     return [
         Grid(["runtime", "value"], list(flattened(manifest["runtime"]))),
-        Folded("The design", [Grid(["setting", "value"], list(flattened(manifest["design"])))]),
+        Folded(
+            "Every setting",
+            [Grid(["setting", "value"], list(flattened(manifest["design"]))).head(_MOST_SETTINGS)],
+        ),
         Folded("The hashes", [Grid(["role", "file", "SHA-256"], hashes)]),
     ]

@@ -6,6 +6,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from pytest_studies.judging import agreement
@@ -136,8 +137,9 @@ def _paired_gauges(row: Row, margins: Mapping[str, Any]) -> Iterator[Gauge]:
         if present(outcome := row[f"{leg}_outcome"]):
             side = "least" if bound.endswith("lower") else "most"
             region = f"at {side} {margins[f'{leg}_noninferiority']:.4g}"
-            yield _gauge(
-                title, [row[point], *sorted([row[point], row[bound]])], region, outcome, ideal
+            ends = [row[point], *sorted([row[point], row[bound]])]
+            yield replace(
+                _gauge(title, ends, region, outcome, ideal), bound=bound.rpartition("_")[2]
             )
     if present(row["agreement"]):
         share, bands = _interval(row, "agreement"), agreement.SHARE.bands
@@ -204,4 +206,4 @@ def card(kind: str, row: Row, margins: Mapping[str, Any], notes: list[str]) -> C
     if kind != "truth":
         title += f" ({row['role'] if kind == 'property' else row['comparison']})"
     outcome = row["route"] if kind == "paired" else outcome_of(row) or "diagnostic"
-    return Card(title, outcome, list(gauges(row, margins)), [*notes, *remarks(row)])
+    return Card(title, outcome, list(gauges(row, margins)), [*remarks(row), *notes])

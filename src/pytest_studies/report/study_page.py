@@ -2,55 +2,34 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pytest_studies.engine import stopping
-from pytest_studies.judging.kinds import KIND
 from pytest_studies.judging.regions import PASS
-from pytest_studies.report import provenance, study_cards, study_plots, study_tables
+from pytest_studies.report import ademp, provenance, study_plots, study_tables
+from pytest_studies.report.figures import Plot, picture_blocks
 from pytest_studies.report.page import (
     Block,
     Bullets,
-    Card,
-    Cards,
     Folded,
     Grid,
     Page,
-    Pictures,
+    Worst,
     number,
 )
-from pytest_studies.report.study_verdicts import Frames, Row, VerdictRows, level_of, outcome_of
+from pytest_studies.report.study_matrix import StudyCards
+from pytest_studies.report.study_verdicts import Frames, VerdictRows, level_of, outcome_of
 
-_MOST_CARDS = 200
-_HEADINGS = {
-    "truth": "Against the truth",
-    "paired": "Against the references",
-    "property": "Properties",
-}
-_QUESTIONS = {
-    "truth": "Is the bias small, do the intervals cover, and do the standard errors match the "
-    "spread of the estimates?",
-    "paired": "On the same samples, does the subject give the reference's estimates, and is it no "
-    "worse in accuracy, coverage and calibration? Those three have one-sided bounds. A matching "
-    "implementation must also agree on each sample.",
-    "property": "Does the estimator do what its theory claims? A control is built to be wrong, and "
-    "passes when the test can tell.",
-}
-_OF_OTHER_KINDS = {
-    "truth": "Does each answer do what its kind promises, such as to cover, or to hold its size?",
-    "paired": "On the same samples, does the subject give the reference's answers?",
-}
-_MEASURED = (
-    ("measures", "Measures", "Each measure has its Monte Carlo standard error in brackets."),
-    (
-        "differences",
-        "Differences",
+_MOST_WARNINGS, _MOST_ROWS = 200, 300
+_MEASURED = {
+    "measures": ("Every measure", "A Monte Carlo standard error stands in brackets."),
+    "differences": (
+        "Differences between methods",
         "Each method less another, on the same samples, with the difference's own Monte Carlo "
         "standard error in brackets.",
     ),
-)
+}
 _ACCOUNTING = (
     *("implementation", "reference", "scenario", "estimand", "property", "cell", "lost", "allowed"),
     *("clause", "complete_slack", "worst_slack", "tipping_point", "gate"),
@@ -59,6 +38,10 @@ _ACCOUNTING = (
 
 def render(frames: Frames, manifest: Mapping[str, Any]) -> str:
     return _Report(frames, manifest).page().html()
+
+
+def plots(frames: Frames, manifest: Mapping[str, Any]) -> Iterator[Plot]:
+    return _Report(frames, manifest).plots()
 
 
 class _Report:
@@ -71,60 +54,52 @@ class _Report:
         self.rows = self.verdicts.rows
         self.gating = self.verdicts.gating
         self.red = self.verdicts.red
+        self.cards = StudyCards(frames, manifest, self.verdicts)
 
     def page(self) -> Page:
-        grids = study_tables.grids(self.frames, self.margins, verdicts=False)
-        red_cards = [self._card(name, *self.gating[name]) for name in self.red]
+        cards = self.cards
         return Page(
             self.manifest["slug"],
             *self._headline(),
             lead=list(self._lead()),
+            glance=Worst.of(cards.of_methods) | {"Which method is best where": cards.best()},
             sections={
-                "Red verdicts": list(_limited(red_cards)),
-                **{heading: list(self._verdicts(kind)) for kind, heading in _HEADINGS.items()},
-                "Plots": list(self._plots()),
-                **{
-                    heading: [text, grids[name]]
-                    for name, heading, text in _MEASURED
-                    if name in grids
-                },
+                "Results": list(self._results()),
+                "Properties": list(self._properties()),
+                "Plots": picture_blocks(self.plots(), study_plots.EXPLANATIONS),
+                "Measures": list(self._measures()),
                 "Failures": list(self._failures()),
                 "Warnings": list(self._warnings()),
                 "Amendments": list(self._amendments()),
+                "Design": ademp.blocks(ademp.of_study(self.frames, self.manifest)),
                 "Scope": list(self._scope()),
                 "Provenance": provenance.blocks(self.manifest),
             },
         )
+
+    def plots(self) -> Iterator[Plot]:
+        return study_plots.plots(self.frames, self.manifest["design"], self.cards.order)
 
     def _headline(self) -> tuple[str, str]:
         total, red = len(self.gating), len(self.red)
         if not total:
             return "No method gates: each is measured and shown.", "amber"
         if not red:
-            text = f"All {total} verdicts pass." if total > 1 else "The one verdict passes."
+            text = f"All {total:,} verdicts pass." if total > 1 else "The one verdict passes."
             if shown := [outcome_of(row) for row in self.verdicts.ungated]:
-                text += f" Of {len(shown)} results that gate nothing, {shown.count(PASS)} would."
+                text += (
+                    f" Of {len(shown):,} results that gate nothing, {shown.count(PASS):,} would."
+                )
             return text, "green"
-        text = f"{red} of {total} verdicts {'is' if red == 1 else 'are'} red"
+        text = f"{red:,} of {total:,} verdicts {'is' if red == 1 else 'are'} red"
         if self.owned.keys() >= set(self.red):
             return f"{text}, and published as such, with an owner and a reason.", "amber"
         return f"{text}.", "red"
 
     def _lead(self) -> Iterator[Block]:
-        level = f"{100 * level_of(self.manifest['design']):.4g}%"
-        yield (
-            f"Each bar is a {level} Monte Carlo interval. It passes when all of it lies in the "
-            "green margin, and its point in the darker tolerance, where there is one. It fails "
-            "when it is wholly outside either. Otherwise it is undecided, which is red too."
-        )
         lines = list(self.manifest.get("notes", ()))
         if self.manifest["design"]["point_only"] and not lines:
             lines.append("Inference was not tested: there are point estimates only.")
-        lines += [
-            f"{each} The intervals are widened, so that all its looks at the verdicts together "
-            f"have a confidence of {100 * self.margins['confidence_level']:g}%."
-            for each in stopping.notes(self.manifest)
-        ]
         lines += [
             f"The comparison with {name} is pending, and has not run: {block['reason']}"
             for name, block in self.manifest.get("comparators", {}).items()
@@ -150,43 +125,48 @@ class _Report:
         if lines:
             yield Bullets(lines)
 
-    def _card(self, name: str, kind: str, row: Row) -> Card:
-        described = self.documentation.get("descriptions", {})
-        keys = (
-            [f"{row['property']}/{row['cell']}", row["cell"]]
-            if kind == "property"
-            else [row["estimand"]]
+    def _results(self) -> Iterator[Block]:
+        if self.cards.of_cells:
+            yield self.cards.matrix()
+        level = f"{100 * level_of(self.manifest['design']):.4g}%"
+        yield (
+            f"In a cell's detail, each bar is a {level} Monte Carlo interval, and a bracket is a "
+            "one-sided bound. It passes when all of it lies in the green margin, and its point in "
+            "the darker tolerance, where there is one. It fails when it is wholly outside either. "
+            "Otherwise it is undecided, which is red too."
         )
-        notes = [described[key] for key in keys if key in described][:1]
-        if name in self.owned:
-            notes.append("Owner: {}. {}".format(*self.owned[name]))
-        return study_cards.card(kind, row, self.margins, notes)
-
-    def _verdicts(self, kind: str) -> Iterator[Block]:
-        cards = {True: list[Card](), False: list[Card]()}
-        for name, row in self.rows[kind].items():
-            cards[self.verdicts.gates(row)].append(self._card(name, kind, row))
-        if cards[True]:
-            is_other = kind != "property" and KIND in self.frames["summary.csv"]
-            yield _OF_OTHER_KINDS[kind] if is_other else _QUESTIONS[kind]
-            yield from _limited(cards[True])
-        if cards[False]:
-            yield Folded("The results that gate nothing", list(_limited(cards[False])))
+        for each in stopping.notes(self.manifest):
+            yield (
+                f"{each} The intervals are widened, so that all its looks at the verdicts together "
+                f"have a confidence of {100 * self.margins['confidence_level']:g}%."
+            )
+        if self.rows["paired"]:
+            yield (
+                "A column headed vs asks whether, on the same samples, the subject gives that "
+                "reference's answers, and is no worse in accuracy, coverage and calibration."
+            )
         for name, block in self.manifest.get("comparators", {}).items():
-            if kind == "paired" and cards[True] and block["unmatched"]:
+            if self.rows["paired"] and block["unmatched"]:
                 yield Folded(
                     f"What could not be matched with {name}", [Bullets(block["unmatched"])]
                 )
 
-    def _plots(self) -> Iterator[Block]:
-        plots = study_plots.plots(self.frames, self.subject, self.margins)
-        for group, members in itertools.groupby(plots, lambda plot: plot.group):
-            pictures = [plot.picture() for plot in members]
-            cut = f" At most {study_plots.MOST_PANELS} are shown." * (
-                len(pictures) == study_plots.MOST_PANELS
+    def _properties(self) -> Iterator[Block]:
+        if self.rows["property"]:
+            yield (
+                "Does the estimator do what its theory claims? A control is built to be wrong, "
+                "and passes when the test can tell."
             )
-            yield f"{group.title()} plot. {study_plots.EXPLANATIONS[group]}{cut}"
-            yield Pictures(pictures)
+            yield self.cards.property_matrix()
+
+    def _measures(self) -> Iterator[Block]:
+        """A large table is left to its file. Each cell's detail has its main measures."""
+        grids = study_tables.grids(
+            self.frames, self.manifest["design"], verdicts=False, most=_MOST_ROWS
+        )
+        for name, (title, text) in _MEASURED.items():
+            if name in grids:
+                yield Folded(title, [text, grids[name]])
 
     def _failures(self) -> Iterator[Block]:
         for prefix in ("", "property-"):
@@ -214,7 +194,7 @@ class _Report:
 
     def _warnings(self) -> Iterator[Block]:
         if warnings := [f"{name}: {text}." for name, text in self.verdicts.warnings().items()]:
-            yield Bullets(warnings[:_MOST_CARDS])
+            yield Bullets(warnings[:_MOST_WARNINGS])
         if messages := self.manifest.get("messages"):
             rows = [(number(count), kind, source, text) for source, kind, text, count in messages]
             yield Grid(["times", "kind", "from", "message"], rows)
@@ -245,10 +225,3 @@ class _Report:
         ):
             if entries := self.documentation.get(key):
                 yield Folded(title, [Grid(["name", "description"], list(entries.items()))])
-
-
-def _limited(cards: list[Card]) -> Iterator[Block]:
-    if cards:
-        yield Cards(cards[:_MOST_CARDS])
-    if len(cards) > _MOST_CARDS:
-        yield f"These are the first {_MOST_CARDS} of {len(cards):,}. The CSV files hold them all."

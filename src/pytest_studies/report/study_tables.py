@@ -3,29 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from pytest_studies.judging.primary import DIFFERENCES
 from pytest_studies.judging.rows import KEY
-from pytest_studies.report import study_cards, study_verdicts
+from pytest_studies.report import study_cards, study_measures, study_verdicts
+from pytest_studies.report.measured import Column
 from pytest_studies.report.page import Gauge, Grid, number
 
-_MEASURES = {
-    "bias": "bias",
-    "empirical_se": "empirical SE",
-    "model_se": "model SE",
-    "relative_se_error": "SE error (%)",
-    "mse": "MSE",
-    "coverage": "coverage",
-    "miss_below": "intervals below the truth",
-    "miss_above": "intervals above the truth",
-    "mean_width": "mean width",
-    "bias_eliminated_coverage": "bias-eliminated coverage",
-    "rejection_rate": "rejection rate",
-    "relative_precision": "precision gain (%)",
-}
 #: Columns with no Monte Carlo error, by the measure that they follow.
 _BESIDE = {
     "coverage": ("unconditional_coverage", "coverage, the lost as misses"),
@@ -48,6 +36,8 @@ def _fixed(value: float) -> str:
 def _interval(gauge: Gauge) -> str:
     if not gauge.drawn:
         return "not computable"
+    if gauge.bound:
+        return f"{_fixed(gauge.value)} ({gauge.bound} bound {_fixed(getattr(gauge, gauge.bound))})"
     lower, upper = _fixed(gauge.lower), _fixed(gauge.upper)
     return _fixed(gauge.value) + (f" [{lower}, {upper}]" if lower != upper else "")
 
@@ -82,25 +72,32 @@ def _verdict_grid(
     )
 
 
-def _measures(frame: pd.DataFrame, key: list[str]) -> Grid:
-    shown = frame[key].copy()
-    others = (name.removesuffix("_mcse") for name in frame if name.endswith("_mcse"))
-    titles = _MEASURES | {name: name for name in others if name not in _MEASURES}
-    for name in filter(lambda name: f"{name}_mcse" in frame, titles):
-        pairs = zip(frame[name], frame[f"{name}_mcse"], strict=True)
-        shown[titles[name]] = [number(v) and f"{number(v)} ({number(e, 2)})" for v, e in pairs]
+def _measures(
+    frame: pd.DataFrame, key: list[str], columns: Mapping[str, Column], most: int | None
+) -> Grid:
+    shown = frame[key][:most].copy()
+    for name in study_measures.names_in(frame):
+        shown[columns[name].title] = columns[name].taken(slice(most)).texts()
         if name in _BESIDE and _BESIDE[name][0] in frame:
             shown[_BESIDE[name][1]] = frame[_BESIDE[name][0]]
-    return as_grid(shown)
+    return replace(as_grid(shown), hidden=len(frame) - len(shown))
 
 
 def grids(
-    frames: Mapping[str, pd.DataFrame], margins: Mapping[str, Any], *, verdicts: bool = True
+    frames: Mapping[str, pd.DataFrame],
+    design: Mapping[str, Any],
+    *,
+    verdicts: bool = True,
+    most: int | None = None,
 ) -> dict[str, Grid]:
     """The tables that have rows, by name."""
     kinds = {"truth": "truth", "paired": "paired", "properties": "property"} if verdicts else {}
-    found = {name: _verdict_grid(frames, kind, margins) for name, kind in kinds.items()}
-    found["measures"] = _measures(frames["summary.csv"], [*KEY, "n", "replicates", "truth"])
+    found = {name: _verdict_grid(frames, kind, design["margins"]) for name, kind in kinds.items()}
+    cells = study_measures.of_summary(summary := frames["summary.csv"], design)
+    found["measures"] = _measures(summary, [*KEY, "n", "replicates", "truth"], cells.columns, most)
     if DIFFERENCES in frames:
-        found["differences"] = _measures(frames[DIFFERENCES], [KEY[0], "other", *KEY[1:]])
+        own = study_measures.of_differences(frames[DIFFERENCES], cells)
+        found["differences"] = _measures(
+            frames[DIFFERENCES], [KEY[0], "other", *KEY[1:]], own, most
+        )
     return {name: grid for name, grid in found.items() if grid.rows}

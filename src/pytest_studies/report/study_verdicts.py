@@ -53,6 +53,7 @@ class VerdictRows:
         self._subject, self._methods = design["subject"], design.get("methods", {})
         #: Whether the numbers of replicates are a result, and not the declared ones.
         self.stopped = "max_replicates" in design
+        self.margins = design["margins"]
         self._summary = frames["summary.csv"]
         self.rows = {kind: by_item(frames, kind) for kind in KINDS}
         #: The kind and the row of each verdict that can turn the run red.

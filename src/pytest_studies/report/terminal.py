@@ -47,7 +47,7 @@ class Outcome:
         for grid in self.tables:
             console.print(_table(grid))
             console.print(
-                f"... and {grid.hidden} more rows\n" if grid.hidden else "", highlight=False
+                f"... and {grid.hidden:,} more rows\n" if grid.hidden else "", highlight=False
             )
         lines = [line.rstrip() for line in stream.getvalue().splitlines()]
         return "\n".join([*lines, *map(printable, self.notes)])

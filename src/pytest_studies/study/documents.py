@@ -15,7 +15,7 @@ from pytest_studies.errors import StudyError, listed, nearest
 from pytest_studies.evidence import manifest, publish, sources
 from pytest_studies.judging.rows import KEY
 from pytest_studies.judging.terms import item_name
-from pytest_studies.report import markup, provenance, study_tables, study_verdicts
+from pytest_studies.report import ademp, markup, provenance, study_tables, study_verdicts
 from pytest_studies.report.page import Grid, Link
 from pytest_studies.runtime import hashing
 from pytest_studies.study import model, published, register
@@ -74,7 +74,7 @@ class Documents:
     @cached_property
     def blocks(self) -> dict[str, str]:
         """The Markdown of each block that the study has."""
-        grids = study_tables.grids(self._frames, self.evidence.manifest["design"]["margins"])
+        grids = study_tables.grids(self._frames, self.evidence.manifest["design"])
         grids["names"] = Grid(
             ["kind", "name", "meaning"], [(k, n, d or "") for k, n, d in _described(self.study)]
         )
@@ -84,6 +84,9 @@ class Documents:
         label = markup.markdown_text(register.comparator_label(self.study))
         blocks["paired"] = f"Status: {label}.\n\n{blocks.get('paired', '')}".strip()
         lines = (f"- {markup.markdown_text(each)}" for each in register.limitations(self.study))
+        blocks["ademp"] = ademp.markdown(
+            ademp.of_study(self._frames, self.evidence.manifest, software=False)
+        )
         return blocks | {"limitations": "\n".join(lines)}
 
     @cached_property

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,8 +15,8 @@ import pandas as pd
 from pytest_studies.answers import registry
 from pytest_studies.errors import StudyError, nearest, one_of, wrong
 from pytest_studies.evidence import cells, csvfile
-from pytest_studies.judging import outside
-from pytest_studies.judging.kinds import KIND
+from pytest_studies.judging import layouts, outside
+from pytest_studies.judging.layouts import Layout
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.regions import Region
 from pytest_studies.judging.results import NOTHING_JUDGED
@@ -27,11 +28,23 @@ from pytest_studies.judging.terms import (
     check_tolerance,
 )
 from pytest_studies.readers.table import ReadOptions, read_table
+from pytest_studies.study import constraints, record, tables
 from pytest_studies.study.result import Result
 
 Source: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 _FLAGS = ("covered", "rejected")
-READ_KEYS = ("encoding", "sheet", "separator", "header_row", "drop_rows", "decimal", "missing")
+READ_KEYS = (
+    "encoding",
+    "sheet",
+    "separator",
+    "header_row",
+    "drop_rows",
+    "decimal",
+    "missing",
+    "types",
+    "dates",
+    "repair",
+)
 
 
 def judge(
@@ -51,13 +64,18 @@ def judge(
     read: Mapping[str, Any] | None = None,
     calibrated: bool = False,
     conservative: bool = False,
+    failure_bound: float = 0.0,
+    truth_varies: bool = False,
+    ignore: str | Sequence[str] = (),
 ) -> Result:
     """Judge a table with one row for each replicate: a DataFrame, or the path of a file.
 
     Without a `subject` every implementation gates. `comparison` and `tolerance` are those of a
-    study's reference, and hold for all the `references`. `columns` maps our column names to the
-    table's, and `by` names columns that make up the scenario. `read` settles an ambiguous file.
-    A missing or invalid row makes its cell red. Raises `StudyError` for a malformed table.
+    study's reference, and hold for all the `references`. It knows the column names of broom,
+    DeclareDesign, rsimsum and Stata. `columns` maps ours to any others, `by` names the factors,
+    and `ignore` the columns that only look like standard errors or intervals. `read` settles an
+    ambiguous file. A missing or invalid row is a lost replicate. Raises `StudyError` for a
+    malformed table.
     """
     columns, by, notes = dict(columns or {}), _several(by), list[str]()
     incomparable = _several(incomparable_se)
@@ -69,8 +87,14 @@ def judge(
         raise StudyError("a comparison, a tolerance or an incomparable SE needs a reference")
     if efficiency_bounds and properties is None:
         raise StudyError("an efficiency bound needs a table of properties")
-    frame = _rows(table, columns, by, read or {}, notes, with_truth=truth is None)
+    constraints.require("failure_bound", failure_bound, record.Bound)
+    for key in (read := read or {}).keys() - set(READ_KEYS):
+        raise StudyError(f"{key!r} is no key of read. {nearest(key, READ_KEYS)}")
+    others = [name for kind in registry.KINDS.values() for name in kind.columns]
+    layout_of = partial(layouts.of, columns=columns, by=by, ignore=_several(ignore), others=others)
+    frame, layout = _read(table, layout_of, read, notes, with_truth=truth is None)
     with _named(table):
+        frame, levels = layout.applied(frame)
         terms = Terms(
             margins=margins or Margins(),
             subject=None if subject is None else str(subject),
@@ -80,22 +104,22 @@ def judge(
             ),
             calibrated=calibrated,
             conservative=conservative,
+            truth_varies=truth is None and (truth_varies or layout.truth_varies),
             kinds=registry.KINDS,
             point_only=not outside.has_inference(frame),
         )
-        judgement = outside.judge_table(frame, terms, truth)
-    if properties is not None:
-        frame = _read(
-            properties,
-            {},
-            (),
-            {k: v for k, v in (read or {}).items() if k in ("encoding", "decimal")},
-            notes,
+        judgement = tables.with_levels(
+            outside.judge_table(frame, terms, truth, failure_bound), levels
         )
+    if properties is not None:
+        shared = {k: v for k, v in read.items() if k in ("encoding", "decimal")}
+        frame, layout = _read(properties, layouts.of_properties, shared, notes)
         with _named(properties):
             full = dataclasses.replace(terms, point_only=False)
             judgement |= outside.judge_property_table(
-                outside.renamed(frame, {}), full, efficiency_bounds or {}
+                frame.rename(columns={v: k for k, v in layout.sources.items()}),
+                full,
+                efficiency_bounds or {},
             )
     if not judgement.outcomes:
         with _named(table):
@@ -106,6 +130,7 @@ def judge(
         "subject": terms.subject,
         "margins": terms.margins.plain(),
         "point_only": terms.point_only,
+        "scenarios": {name: {"factors": own} for name, own in levels.items()},
     }
     slug = "A table of replicates" if isinstance(table, pd.DataFrame) else Path(table).name
     fields = {"slug": slug, "design": design, "notes": notes, "verdicts": judgement.outcomes}
@@ -126,74 +151,39 @@ def _named(source: Source) -> Iterator[None]:
         raise StudyError(f"{Path(source).name}: {error}") from None
 
 
-def _rows(
+def _read(
     source: Source,
-    columns: Mapping[str, str],
-    by: Sequence[str],
+    layout_of: Callable[[list[str]], Layout],
     read: Mapping[str, Any],
     notes: list[str],
     *,
-    with_truth: bool,
-) -> pd.DataFrame:
-    """The table under our names. One of estimates may use the other kinds' names for anything."""
-
-    def named(more: Sequence[str]) -> pd.DataFrame:
-        notes.clear()
-        frame = _read(source, columns, by, read, notes, with_truth, more)
-        with _named(source):
-            return outside.renamed(frame, columns, by, more)
-
-    try:
-        frame, refusal = named(()), None
-        if "estimate" in frame and KIND not in frame:
-            return frame
-    except StudyError as error:
-        refusal = error
-    with contextlib.suppress(*[StudyError] * bool(refusal)):
-        frame = named([name for kind in registry.KINDS.values() for name in kind.columns])
-        if KIND in frame or "estimate" not in frame:
-            refusal = None
-    if refusal:
-        raise refusal
-    return frame
-
-
-def _read(
-    source: Source,
-    columns: Mapping[str, str],
-    by: Sequence[str],
-    read: Mapping[str, Any],
-    notes: list[str],
     with_truth: bool = True,
-    more: Sequence[str] = (),
-) -> pd.DataFrame:
-    if isinstance(source, pd.DataFrame):
-        return source
-    if not isinstance(source, str | os.PathLike):
+) -> tuple[pd.DataFrame, Layout]:
+    """The table under its own names, and how to read it."""
+    if not isinstance(source, pd.DataFrame | str | os.PathLike):
         raise wrong("the table", source, "a DataFrame or a path")
-    for key in read.keys() - set(READ_KEYS):
-        raise StudyError(f"{key!r} is no key of read. {nearest(key, READ_KEYS)}")
-    theirs = {ours: ours for ours in (*outside.NAME_COLUMNS, *outside.NUMBER_COLUMNS, *more)}
-    theirs = {k: v for k, v in theirs.items() if v not in columns.values()} | dict(columns)
-    if not with_truth:
-        theirs.pop("truth", None)
-    spelling = {name.casefold(): name for name in (*theirs.values(), *by)}
-    names = {*by, *(theirs[ours] for ours in outside.NAME_COLUMNS if ours in theirs)}
-    # Another kind's truth may be a word.
-    names |= {theirs["truth"]} if more and "truth" in theirs else set()
-    options = ReadOptions(
-        **read,
-        key_form="--read {}",
-        respell=lambda name: spelling.get(name.casefold(), name),
-        only={*theirs.values(), *by},
-        names=names,
-        numbers={name for ours, name in theirs.items() if ours not in _FLAGS} - names,
-    )
-    found = read_table(Path(source), options)
-    if found.warnings:
-        raise StudyError(f"{Path(source).name}: {found.warnings[0]}. Spell each name in one way")
-    repairs = [
-        each for each in found.repairs if "kept as text" not in each and "unzipped" not in each
-    ]
-    notes += [f"In {Path(source).name}, {each}." for each in repairs]
-    return csvfile.map_text(found.frame, cells.from_text)
+
+    def choose(header: list[str]) -> dict[str, set[str]]:
+        layout = layout_of(header)
+        pairs = [each for each in layout.pairs if with_truth or each[0] != "truth"]
+        # A p-value's truth is a word.
+        is_worded = not {"estimate", "ci_lower"} & {ours for ours, _ in pairs}
+        texts = (*outside.NAME_COLUMNS, *["truth"] * is_worded)
+        names = {*layout.by.values(), *(name for ours, name in pairs if ours in texts)}
+        numbers = {name for ours, name in pairs if ours not in _FLAGS} - names
+        return {"only": names | {name for _, name in pairs}, "names": names, "numbers": numbers}
+
+    frame = source
+    if not isinstance(frame, pd.DataFrame):
+        found = read_table(
+            path := Path(frame), ReadOptions(**read, key_form="--read {}", choose=choose)
+        )
+        if found.warnings:
+            raise StudyError(f"{path.name}: {found.warnings[0]}. Spell each name in one way")
+        repairs = (e for e in found.repairs if "kept as text" not in e and "unzipped" not in e)
+        notes += [f"In {path.name}, {each}." for each in repairs]
+        frame = csvfile.map_text(found.frame, cells.from_text)
+    with _named(source):
+        layout = layout_of(list(map(str, frame)))
+    notes += layout.notes
+    return frame, layout

@@ -49,7 +49,7 @@ FILE_PATTERN = "study_*.py"
 #: The slugs that `run` has been given in this process.
 RAN: set[str] = set()
 _SUBJECT = "subject"
-_Bound = Annotated[Finite, between(0, 0.05)]
+Bound = Annotated[Finite, between(0, 0.05)]
 _ErrorType = Annotated[
     type[Exception],
     must_be(
@@ -303,7 +303,7 @@ class _Relations:
         for name in (name for name, count in Counter(names).items() if count > 1):
             raise StudyError(f"the name {name!r} is repeated among the methods and the references")
         by_name = record.failure_bound if isinstance(record.failure_bound, Mapping) else None
-        hint = _Bound if by_name is None else Mapping[Text, _Bound]
+        hint = Bound if by_name is None else Mapping[Text, Bound]
         constraints.require("failure_bound", record.failure_bound, hint)
         for name in by_name or ():
             _known("failure_bound", name, names)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import html
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,7 +20,18 @@ from pytest_studies.evidence import csvfile, exports, manifest, publish
 from pytest_studies.judging import primary, properties
 from pytest_studies.judging.regions import PASS
 from pytest_studies.judging.results import Judgement
-from pytest_studies.report import diagnosis, overview, study_page, terminal
+from pytest_studies.report import (
+    ademp,
+    diagnosis,
+    overview,
+    study_measures,
+    study_page,
+    study_plots,
+    terminal,
+)
+from pytest_studies.report.figures import Plot
+from pytest_studies.report.measured import Measured
+from pytest_studies.report.presenting import Presented
 from pytest_studies.report.study_verdicts import KINDS, VerdictRows, level_of
 from pytest_studies.runtime.messages import Said
 from pytest_studies.study import closing, published, publishing, tables
@@ -30,7 +40,7 @@ from pytest_studies.study.model import Study
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Result(Presented):
     """The tables of a study, with the columns of its evidence files.
 
     In each, `implementation` names the method, and a grid's factors are columns. Printed, it is the
@@ -43,6 +53,7 @@ class Result:
     _notes: Sequence[str] = ()
     _judgement: Judgement | None = None
     _study: Study | None = None
+    _own_plots = study_plots.KINDS
 
     def __getstate__(self) -> dict[str, Any]:
         """Of a study, only the declaration can be pickled: its methods may hold closures."""
@@ -67,6 +78,19 @@ class Result:
     @cached_property
     def _verdicts(self) -> VerdictRows:
         return VerdictRows(self._tables, self._manifest["design"])
+
+    @cached_property
+    def _cells(self) -> Measured:
+        return study_measures.of_summary(self._tables["summary.csv"], self._manifest["design"])
+
+    def _ademp(self) -> ademp.Design:
+        return ademp.of_study(self._tables, self._manifest)
+
+    def _own_plot(self, kind: str, cells: Measured, row: str | None, col: str | None) -> Plot:
+        # The first of several chosen methods is compared with the others, or else the study's.
+        base = (cells if cells.methods[1:] else self._cells).methods[0]
+        own = study_plots.Replicates(self._tables[primary.ROWS], self._manifest["design"], base)
+        return own.plot(kind, cells, row, col)
 
     def _table(self, name: str) -> Any:
         """A copy, so that no edit of it reaches what is saved as the run's."""
@@ -146,7 +170,6 @@ class Result:
         ]
 
     def html(self) -> str:
-        """The report, as one self-contained page."""
         return study_page.render(self._tables, self._manifest)
 
     def text(self, *, colour: bool = False) -> str:
@@ -188,10 +211,3 @@ class Result:
 
     def __repr__(self) -> str:
         return self.text()
-
-    def _repr_html_(self) -> str:
-        page = html.escape(self.html())
-        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:40em"></iframe>'
-
-
-load = Result.load

@@ -115,19 +115,22 @@ def judge(study: Study, answers: Answers, without: Collection[str] = ()) -> Judg
     """Every verdict and table of a study. `without` names the methods that did not run."""
     terms, wanted = study.terms(without), requested(study, study.record.scenarios, without)
     judgement = primary.judge_rows(*scenario_table(study, answers), wanted, terms)
-    levels = pd.DataFrame.from_dict(
-        {name: each.levels for name, each in study.record.scenarios.items() if each.levels}, "index"
-    )
-    tables = {
-        name: _with_factors(each if name == primary.ROWS else _by_level(each, levels), levels)
-        for name, each in judgement.tables.items()
-    }
-    judgement = Judgement(judgement.verdicts, tables)
+    levels = {name: each.levels for name, each in study.record.scenarios.items() if each.levels}
+    judgement = with_levels(judgement, levels)
     if not study.record.cells:
         return judgement
     return judgement | properties.judge_properties(
         *property_table(study, answers, study.plan), study.plan, terms
     )
+
+
+def with_levels(judgement: Judgement, by_scenario: Mapping[str, Mapping[str, Any]]) -> Judgement:
+    levels = pd.DataFrame.from_dict(by_scenario, "index")
+    tables = {
+        name: _with_factors(each if name == primary.ROWS else _by_level(each, levels), levels)
+        for name, each in judgement.tables.items()
+    }
+    return Judgement(judgement.verdicts, tables)
 
 
 def _by_level(frame: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:

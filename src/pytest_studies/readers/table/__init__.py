@@ -7,6 +7,7 @@ cause, the place, and the `ReadOptions` key that settles it.
 from __future__ import annotations
 
 import csv
+import dataclasses
 import zipfile
 import zlib
 from pathlib import Path
@@ -14,14 +15,14 @@ from pathlib import Path
 import pandas as pd
 
 from pytest_studies.errors import StudyError
-from pytest_studies.readers.table import grid, layout, strays, values
+from pytest_studies.readers.table import grid, layout, strays, typed_files, values
 from pytest_studies.readers.table.options import ReadOptions, Table
 
 __all__ = ["ReadOptions", "Table", "read_table"]
 
 
 def read_table(path: Path, options: ReadOptions | None = None) -> Table:
-    """Read CSV or TSV (plain or gzipped), xlsx or Parquet."""
+    """Read CSV or TSV (plain or gzipped), xlsx, Parquet, Stata's dta or R's rds."""
     options = options or ReadOptions()
     try:
         table = _read(path, options)
@@ -48,6 +49,8 @@ def _read(path: Path, options: ReadOptions) -> Table:
             raise StudyError("reading Parquet needs pyarrow: install the extra 'parquet'") from None
         frame = frame.reset_index(drop=not any(frame.index.names))
         return Table(frame, ["read from Parquet"])
+    if suffix in typed_files.READERS:
+        return Table(typed_files.read(path))
     if not options.repair:
         plain = pd.read_excel(path) if suffix == ".xlsx" else pd.read_csv(path)
         return Table(plain)
@@ -57,6 +60,7 @@ def _read(path: Path, options: ReadOptions) -> Table:
     else:
         cells, separator = grid.of_text(path, options, table.repairs)
     body = layout.body(cells, options, table.repairs)
+    options = dataclasses.replace(options, **options.choose(list(body)))
     if cells.shape[1] == 1 and len(body):
         between = cells.index[(body.index[0] < cells.index) & (cells.index < body.index[-1])]
         table.blank_lines = between.difference(body.index).tolist()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +32,8 @@ class ReadOptions:
     key_form: str = "read.{}"
     #: The spelling that a header should take.
     respell: Callable[[str], str] = str
+    #: Given the header, it says which columns are `only`, `names` and `numbers`.
+    choose: Callable[[list[str]], Mapping[str, Any]] = lambda header: {}
     #: The only columns to read, if not all.
     only: Collection[str] | None = None
     #: Columns of names, if they are there: text, in which only an empty cell is missing.
