@@ -27,6 +27,7 @@ dependencies:
   - cloudpickle=3
   - pywavelets=1
   - pyarrow
+  - rdata=1
   - scikit-learn=1
   - nbclient
   - ipykernel

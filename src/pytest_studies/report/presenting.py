@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pytest_studies.errors import StudyError, nearest
 from pytest_studies.report import ademp, charts, paper
 from pytest_studies.report.figures import Plot
-from pytest_studies.report.measured import Measured
+from pytest_studies.report.measured import METHOD, Measured
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -71,6 +71,8 @@ class Presented(ABC):
             if x:
                 raise StudyError(f"a {found} plot is of each cell's replicates, and so has no x")
             return self._own_plot(found, cells, row, col).figure()
+        if x == METHOD:
+            raise StudyError("methods are told apart by colour, row or col, and cannot be the x")
         measures = [measure] if isinstance(measure, str) else list(measure or cells.leading[:1])
         return charts.plot(found, cells, measures, x, row, col).figure()
 
@@ -89,8 +91,8 @@ class Presented(ABC):
         )
 
     def _chosen(self, where: dict[str, Any]) -> Measured:
-        if not len(self._cells.keys):
-            raise StudyError("this result has no scenarios, and so no measures to show")
+        if not self._cells.columns:
+            raise StudyError("no scenario of this result has a measure to show")
         return self._cells.only(where)
 
     def ademp(self) -> str:
