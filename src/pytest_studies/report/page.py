@@ -258,6 +258,10 @@ class Page:
     #: The boxes of the first screen, by their headings.
     glance: dict[str, Sequence[Block]] = field(default_factory=dict)
 
+    @property
+    def has_matrix(self) -> bool:
+        return any(isinstance(each, Matrix) for own in self.sections.values() for each in own)
+
     def html(self) -> str:
         return _template().render(page=self)
 
