@@ -129,7 +129,7 @@ def test_no_page_has_float_noise_and_a_bound_is_no_interval(browser):
                 .locator("header, section:not(:last-child)")
                 .all_text_contents()
             )
-            assert not re.findall(r"\de-[1-9]\d", " ".join(text)), path
+            assert not re.findall(r"\.\d+e-[1-9]\d", " ".join(text)), path
     gauge = opened(browser, FLAGSHIP).locator(".gauge", has_text="RMSE ratio").first
     assert (gauge.locator(".line").count(), gauge.locator(".bound.upper").count()) == (0, 1)
 

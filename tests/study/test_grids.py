@@ -97,7 +97,7 @@ def test_each_fault_of_a_grid_is_named(arguments, message):
         ),
         ({"scenarios": grid(draw, 0, n=[5.5])}, "n must be a whole number"),
         ({"scenarios": grid(draw, 0, shift=[1])}, "n is missing"),
-        ({"scenarios": grid(draw, lambda: None, n=[5])}, "must be a finite number, but is None"),
+        ({"scenarios": grid(draw, lambda: np.nan, n=[5])}, "must be a finite number, but is nan"),
         ({"scenarios": {}, "cells": [Cell("power", "a")]}, "scenario is missing"),
     ],
 )

@@ -217,7 +217,7 @@ def _worst(gates: Sequence[Card], cells: Measured) -> dict[str, Sequence[Block]]
         return Worst.of(surprises)
     lines = []
     for column in (cells.columns[name] for name in cells.leading):
-        if column.best is not None:
+        if column.best is not None and np.nanstd(column.values):
             at = int(np.nanargmax(column.loss))
             method, scenario = cells.keys.iloc[at, :2]
             lines.append(f"{column.title} {column.texts()[at]}, of {method} in {scenario}")

@@ -21,7 +21,9 @@ def _shades(column: Column) -> np.ndarray:
         return np.zeros(len(loss), int)
     low = np.nanmin(loss) if column.ideal is None else 0
     # Differences within the Monte Carlo error must not look large.
-    reach = max(np.nanquantile(loss, 0.98) - low, 10 * np.median(np.nan_to_num(column.errors)))
+    reach = max(
+        np.nanquantile(loss, 0.98) - low, 10 * np.median(np.nan_to_num(column.errors, posinf=0))
+    )
     return np.nan_to_num(_SHADES * (loss - low) / (reach or 1)).clip(0, _SHADES - 1).astype(int)
 
 

@@ -88,7 +88,7 @@ class Gauge:
     def text(self, value: float) -> str:
         """What is nothing beside its limits is 0, and no float noise."""
         limits = [abs(end) for band in self.bands for end in band if math.isfinite(end)]
-        return number(0 if abs(value) < 1e-6 * max(limits, default=0) else value)
+        return number(0 if abs(value) < 1e-4 * max(limits, default=0) else value)
 
     @property
     def excess(self) -> float:

@@ -132,7 +132,7 @@ class StudyCards:
 
     def best(self) -> list[Block]:
         """A narrow interval or a high power counts for nothing in a method that is not valid."""
-        cells, fails = self.cells, np.array([card.outcome == FAIL for card in self.of_cells])
+        cells, fails = self.cells, np.array([card.outcome == FAIL for card in self.of_cells], bool)
         columns = {
             name: cells.columns[name] for name in cells.leading if name != "standardized_bias"
         }
