@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pytest_studies.errors import StudyError
     from pytest_studies.judging.margins import Margins
     from pytest_studies.loading import load
+    from pytest_studies.study.batching import batched
     from pytest_studies.study.declare import (
         Amendment,
         Cell,
@@ -56,6 +57,7 @@ __all__ = [
     "assert_agrees",
     "assert_distribution",
     "assert_valid",
+    "batched",
     "from_statsmodels",
     "grid",
     "hunt",
@@ -77,6 +79,7 @@ _HOMES = {
     "StudyRecord": "study.record",
     "from_statsmodels": "answers.fitted_models",
     "hunt": "checks.hunting",
+    "batched": "study.batching",
     "grid": "study.grids",
     "judge": "study.foreign",
     "run": "study.direct",

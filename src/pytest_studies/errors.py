@@ -13,6 +13,10 @@ class StudyError(ValueError):
     """A declaration, a table or a run is wrong. The message is for the user, and is complete."""
 
 
+class Misbatched(StudyError):
+    """A batched fit's answer is not one for each sample. Fitting them singly would hide that."""
+
+
 class Skipped(Exception):
     """A check found nothing wrong, but could not try everything."""
 

@@ -3,7 +3,7 @@
 import pytest
 from support import study
 
-from pytest_studies.plugin.selection import positive_names
+from pytest_studies.plugin.flags import positive_names
 
 TRUTH = "study_a.py::alpha::truth[subject-normal-mean]"
 

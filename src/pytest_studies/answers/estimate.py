@@ -61,7 +61,7 @@ class Handoff:
 def number(field: str, value: Any, unusable: float = inf) -> float:
     if value is None:
         return nan
-    if not isinstance(value, float):
+    if not isinstance(value, (float, int)):
         if isinstance(value, np.ndarray) and value.size == 1:
             value = value.item()
         if np.ndim(value):
@@ -77,22 +77,24 @@ def floats(each: Estimate) -> tuple[float, ...]:
         one_of("scale", each.scale, SCALES)
     lower = upper = nan
     if each.ci is not None:
-        ends = np.ravel(each.ci).tolist()
+        is_plain = type(each.ci) is tuple and all(isinstance(end, float) for end in each.ci)
+        ends = each.ci if is_plain else np.ravel(each.ci).tolist()
         if len(ends) != 2 or None in ends:
             raise wrong("ci", each.ci, "a pair (lower, upper)")
         lower, upper = number("ci", ends[0]), number("ci", ends[1])
+    # Most fields are left out, and this runs for every row.
     return (
         SCALES.index(each.scale),
         number("value", each.value),
         number("std_error", each.std_error),
         lower,
         upper,
-        number("df", each.df, unusable=-1),
-        number("p_value", each.p_value),
-        number("initial", each.initial),
-        number("truth", each.truth),
-        number("covered", each.covered),
-        number("rejected", each.rejected),
+        nan if each.df is None else number("df", each.df, unusable=-1),
+        nan if each.p_value is None else number("p_value", each.p_value),
+        nan if each.initial is None else number("initial", each.initial),
+        nan if each.truth is None else number("truth", each.truth),
+        nan if each.covered is None else number("covered", each.covered),
+        nan if each.rejected is None else number("rejected", each.rejected),
     )
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import pkgutil
 import zlib
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,12 @@ CODES = {name: float(zlib.crc32(name.encode())) for name in KINDS}
 
 
 def kind_of(answer: Any) -> Kind | None:
-    return next((BY_CLASS[each] for each in type(answer).__mro__ if each in BY_CLASS), None)
+    return _kind_of_class(answer.__class__)
+
+
+@functools.lru_cache(256)
+def _kind_of_class(kind: type) -> Kind | None:
+    return next((BY_CLASS[each] for each in kind.__mro__ if each in BY_CLASS), None)
 
 
 def oddness(frame: rows.Table) -> np.ndarray:
@@ -38,5 +43,5 @@ def oddness(frame: rows.Table) -> np.ndarray:
     for name in set(names) - {""}:
         with np.errstate(all="ignore"):
             own = rows.taken(frame, at := np.flatnonzero(names == name))
-            found[at] = np.nan_to_num(KINDS[name].oddness(partial(rows.numbers, own)))
+            found[at] = np.nan_to_num(KINDS[name].oddness(functools.partial(rows.numbers, own)))
     return found

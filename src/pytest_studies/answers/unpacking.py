@@ -20,13 +20,22 @@ class Coefficients(dict[str, Any]):
     """Those of a fitted model. A study need not read them all."""
 
 
+def recognised(value: Any) -> Any:
+    """Another library's result as an answer of some kind. Anything else is left as it is."""
+    if type(value) is dict or is_answer(value):
+        return value
+    found = (kind.converted(value) for kind in registry.KINDS.values())
+    return next((each for each in found if each is not None), value)
+
+
+def is_answer(value: Any) -> bool:
+    return isinstance(value, Estimate) or registry.kind_of(value) is not None
+
+
 def converted(value: Any, alpha: float, *, bare: bool) -> Any:
     """Another library's result as an answer, or a dict of them. With `bare`, numbers too."""
-    if isinstance(value, Estimate) or type(value) is dict or registry.kind_of(value):
+    if type(value := recognised(value)) is dict or is_answer(value):
         return value
-    for kind in registry.KINDS.values():
-        if (found := kind.converted(value)) is not None:
-            return found
     if coefficients.is_of_statsmodels(value):
         return Coefficients(fitted_models.from_statsmodels(value, alpha=alpha))
     is_bare = isinstance(value, numbers.Real | np.ndarray | pd.Series)
@@ -48,8 +57,7 @@ def size_of(answer: Any) -> int | None:
 
 
 def _first(answer: Any) -> Any:
-    is_ours = isinstance(answer, Estimate) or registry.kind_of(answer)
-    return getattr(answer, dataclasses.fields(answer)[0].name) if is_ours else None
+    return getattr(answer, dataclasses.fields(answer)[0].name) if is_answer(answer) else None
 
 
 def split(answer: Any, count: int, labels: Sequence[Any] | None) -> list[Any]:

@@ -11,6 +11,8 @@ from pytest_studies.errors import StudyError, wrong
 
 
 def is_number(value: Any) -> bool:
+    if isinstance(value, (float, str)):
+        return not isinstance(value, str)
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value.item()
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
@@ -28,12 +30,14 @@ def array(field: str, value: Any) -> np.ndarray:
 
 
 def number(field: str, value: Any) -> float:
-    if type(value) is not float and (found := array(field, value)).size > 1:
+    if isinstance(value, float):
+        return float(value)
+    if (found := array(field, value)).size > 1:
         raise StudyError(
             f"{field} has the shape {found.shape}, but the truth is of one estimand. For several, "
             "make the truth an array or a Series too"
         )
-    return value if type(value) is float else float(found.item())
+    return float(found.item())
 
 
 def require_shape(field: str, found: np.ndarray, shape: tuple[int, ...]) -> None:

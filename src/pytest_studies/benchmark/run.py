@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
@@ -30,7 +30,7 @@ from pytest_studies.report.terminal import Outcome
 from pytest_studies.runtime import hashing
 from pytest_studies.runtime.messages import Messages, Said
 from pytest_studies.runtime.options import Options
-from pytest_studies.runtime.process import Executor
+from pytest_studies.runtime.process import OF_A_BENCHMARK, Executor
 
 _SMOKE_REPLICATES, _MOST_ROWS = 2, 30
 
@@ -55,6 +55,8 @@ def _reduced(spec: Spec, options: Options) -> tuple[Spec, list[str]]:
 
 
 class BenchmarkWork:
+    modules: Sequence[str] = OF_A_BENCHMARK
+
     def __init__(self, benchmark: Benchmark, options: Options, once: Callable[..., Any]) -> None:
         """`once(name, compute)` gives a value that only one of the run's workers computes."""
         self.benchmark, self.options, self._once = benchmark, options, once

@@ -27,7 +27,7 @@ from pytest_studies.errors import StudyError, nearest
 from pytest_studies.evidence import sources
 from pytest_studies.runtime.beacon import IDLE
 from pytest_studies.runtime.options import Options
-from pytest_studies.runtime.process import FitProcess, Interrupted, TimedOut
+from pytest_studies.runtime.process import OF_A_CROSSCHECK, FitProcess, Interrupted, TimedOut
 
 _STEPS = {
     "config:valid": "The project file is valid",
@@ -129,7 +129,9 @@ class _Run:
     def all_phases(self) -> None:
         config, found = self.config, self.found
         if "4" in self.phases and config.reproducibility.fresh_process:
-            self.fresh.start()
+            # It must not run the analysis yet, since two runs could write the same file.
+            libraries = sources.first_libraries(Path(self._path(config.python.module)))
+            self.fresh.warm([*OF_A_CROSSCHECK, *libraries])
         if not (intake := self._intake()):
             return
         if self._runs_python:

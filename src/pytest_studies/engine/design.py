@@ -85,6 +85,8 @@ class Method(ABC):
 
     name: str
     in_r: bool = False
+    #: Whether a call costs it so much more than a sample that it should never be given just a few.
+    wants_many: bool = False
     #: Whether it is given what the task's first method hands over, in place of the sample.
     follows: bool = False
     #: Whether its rows are on the first method's scale, where it names none.
@@ -156,6 +158,11 @@ class Task(ABC):
     @property
     def variants(self) -> int:
         return 1
+
+    @property
+    def batch(self) -> int:
+        """Its own samples are gathered up to this many values before any fit."""
+        return 0
 
     def places_in(self, span: Span) -> Sequence[str]:
         return self.places

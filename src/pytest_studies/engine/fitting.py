@@ -8,7 +8,7 @@ import itertools
 import platform
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NoReturn
@@ -19,7 +19,7 @@ from pytest_studies.engine.design import Design, Lost, Method, Sample, Task
 from pytest_studies.engine.recipe import Fingerprint
 from pytest_studies.engine.shards import Shard
 from pytest_studies.engine.spans import HEAD, Span
-from pytest_studies.errors import StudyError
+from pytest_studies.errors import Misbatched, StudyError
 from pytest_studies.runtime import usercode, watching
 from pytest_studies.runtime.beacon import Beacon
 from pytest_studies.runtime.messages import Messages
@@ -120,20 +120,27 @@ class _Fitting:
 
     def _groups(self) -> Iterator[tuple[list[Sample], tuple[str, ...]]]:
         """Samples that are fitted together, and the names of their methods."""
-        for (names, variants), alike in itertools.groupby(self._request.spans, lambda s: s[3:]):
+        design = self._design
+
+        def kin(span: Span) -> tuple[tuple[str, ...], tuple[int, ...], Task | None]:
+            return span.methods, span.variants, None if design.batch else design.tasks[span.task]
+
+        for (names, variants, own), alike in itertools.groupby(self._request.spans, kin):
+            is_singly = self._request.singly.issuperset(names)
+            most = 0 if is_singly else own.batch if own else design.batch
             group, held = list[Sample](), self._values
-            for task, replicate in self._design.replicates(alike):
-                group += [each for each in self._draw(task, replicate) if each.variant in variants]
-                if group and self._values - held >= self._design.batch:
+            for task, replicate in design.replicates(alike):
+                group += self._draw(task, replicate, variants)
+                if group and self._values - held >= most:
                     yield group, names
                     group, held = [], self._values
             if group:
                 yield group, names
 
-    def _draw(self, task: Task, replicate: int) -> Sequence[Sample]:
+    def _draw(self, task: Task, replicate: int, variants: Collection[int]) -> list[Sample]:
         self._beacon.mark(self._units)
         self._work_for(None)
-        if task.key in self._unchecked:
+        if self._unchecked and task.key in self._unchecked:
             self._require_same_samples(task)
         try:
             samples = task.draw(replicate)
@@ -144,7 +151,7 @@ class _Fitting:
             self._values += sample.size
         self._units += 1
         self._sheet.keep(samples)
-        return samples
+        return [each for each in samples if each.variant in variants]
 
     def _work_for(self, method: Method | None) -> None:
         """Say whose warnings and whose files come next: a method's, or else a law's."""
@@ -169,13 +176,8 @@ class _Fitting:
             if method.name not in names:
                 continue
             self._work_for(method)
-            given = []
-            for sample in group:
-                lost = request.doomed.get((sample.unit, step, sample.variant))
-                if lost or (method.follows and sample not in handed):
-                    self._sheet.add(sample, step, lost or _NO_INPUT)
-                else:
-                    given.append(handed[sample] if method.follows else sample)
+            is_whole = not (request.doomed or method.follows)
+            given = group if is_whole else self._given(group, step, handed)
             singly = method.name in request.singly
             for batch in [[each] for each in given] if singly else method.batches(given):
                 for sample, answer in zip(batch, self._attempt(step, method, batch), strict=True):
@@ -186,12 +188,25 @@ class _Fitting:
                     except StudyError as error:
                         self._stop(error, sample.task, sample.replicate, method.name)
 
+    def _given(self, group: list[Sample], step: int, handed: dict[Sample, Sample]) -> list[Sample]:
+        """What a method is to fit. The other samples are written down as lost."""
+        follows, given = group[0].task.methods[step].follows, []
+        for sample in group:
+            lost = self._request.doomed.get((sample.unit, step, sample.variant))
+            if lost or (follows and sample not in handed):
+                self._sheet.add(sample, step, lost or _NO_INPUT)
+            else:
+                given.append(handed[sample] if follows else sample)
+        return given
+
     def _attempt(self, step: int, method: Method, batch: Sequence[Sample]) -> Sequence[Any]:
         """The answers to a batch. If it raises, its samples are fitted singly."""
         first = batch[0]
         position = step * STEPS + (first.variant + 1 if len(batch) == 1 else 0)
         try:
             answers = method.fit(batch, partial(self._beacon.mark, first.unit, position))
+        except Misbatched as error:
+            self._stop(error, first.task, first.replicate, method.name)
         except (Exception, SystemExit) as error:
             answers = [] if batch[1:] else [self._lost(error, first, method)]
         self._beacon.mark(first.unit)

@@ -38,6 +38,8 @@ class Ledger:
     #: A run that stops at a look has a round of fits before each, and then an empty last one.
     round: int = 0
     is_last: bool = True
+    #: Whatever the pace, a claim has so many units, if there are as many.
+    least: int = 1
     todo: list[tuple[int, int]] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     #: Units whose process died, which run once more while nothing else does.
@@ -88,7 +90,7 @@ class Ledger:
             self.claims.append(Claim(seat, unit, unit + 1, alone=True))
         elif self._is_open:
             start, end = self.todo.pop(0)
-            size = max(1, min(int(self.pace / self._latest_cost), _LARGEST_CLAIM))
+            size = max(self.least, min(int(self.pace / self._latest_cost), _LARGEST_CLAIM))
             stop = min(end, start + size, self.barrier)
             self._give_back(stop, end)
             self.claims.append(Claim(seat, start, stop, alone=False))

@@ -122,14 +122,14 @@ class Remote:
                 return self._with_all_files(self.call(fitting.fit, request))
             except Interrupted as error:
                 (unit, position, _), timed_out = error.position, isinstance(error, TimedOut)
-                if position == IDLE or not (timed_out or design.records_crashes):
+                step, variant = divmod(position, STEPS)
+                if position == IDLE or (variant and not (timed_out or design.records_crashes)):
                     raise
                 ((task, replicate),) = design.replicates(
                     spans.sliced(request.spans, unit, unit + 1)
                 )
-                step, variant = divmod(position, STEPS)
                 name = task.methods[step].name
-                if not design.recording:
+                if variant and not design.recording:
                     raise fitting.stopped(design, task, replicate, name, error.cause) from None
                 lost = Lost("timeout", "TimeoutError", error.cause) if timed_out else Lost("crash")
             request.singly.add(name)

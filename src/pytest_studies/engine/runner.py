@@ -10,7 +10,7 @@ import contextlib
 import functools
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -78,6 +78,9 @@ class _Round:
 class Work(Protocol[T_co]):
     """What a kind of run must supply."""
 
+    #: What its fit processes can import before they are told anything else.
+    modules: Sequence[str]
+
     def files(self) -> tuple[Iterable[Path], Iterable[Path]]:
         """What a cluster needs: the files, and the folders from which they are imported or run."""
 
@@ -105,6 +108,8 @@ class Runner(Generic[T_co]):
     cluster: str | None = None
     wanted: Callable[[], bool] = lambda: True
     watch: Callable[[Ledger], None] = lambda _: None
+    #: Its fit processes, some of which may have been started ahead.
+    pool: Pool = field(default_factory=Pool)
 
     def __post_init__(self) -> None:
         self._leaving = threading.Event()
@@ -148,7 +153,8 @@ class Runner(Generic[T_co]):
                 self._work_in_threads(seat, cluster.slots)
             else:
                 # New processes for each run, so that no state of one study reaches the next.
-                pool = stack.enter_context(contextlib.closing(Pool()))
+                pool = stack.enter_context(contextlib.closing(self.pool))
+                pool.warm(self.processes, self.work.modules)
                 self._prepare(pool if self.processes else None)
                 if self.processes > 1:
                     self._work_in_threads(seat, lambda: self.processes)
@@ -186,7 +192,11 @@ class Runner(Generic[T_co]):
             first = self._planned(plan, course)
             total, head = spans.units(first.turns), spans.units(spans.clipped(first.turns, 0, HEAD))
             reused, barrier = max(first.wanted - total, 0), head if job.after_head else total
-            opened = Ledger(total, reused, barrier, SHARD_SECONDS, is_last=first.is_last)
+            methods = (each for task in job.remote.design.tasks for each in task.methods)
+            least = HEAD if all(each.wants_many for each in methods) else 1
+            opened = Ledger(
+                total, reused, barrier, SHARD_SECONDS, is_last=first.is_last, least=least
+            )
         self.board.write("round-0", first)
         self.board.write("ledger", opened)
         return job.today.recipe if job.today else Recipe(), job.samples, plan

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
 import os
 import re
@@ -142,6 +143,24 @@ def _cached_imports(path: Path, *_: int) -> list[tuple[int, str]]:
         elif isinstance(node, ast.ImportFrom):
             names = (f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)
             found += [(node.level, name) for name in names]
+    return found
+
+
+def first_libraries(path: Path) -> list[str]:
+    """The installed modules that a file imports before any code of the project runs."""
+    found, roots = list[str](), [path.parent, *search_roots(path.parent)]
+    with contextlib.suppress(StudyError):
+        tree = parse(path)
+        for node in tree.body[ast.get_docstring(tree) is not None :]:
+            if isinstance(node, ast.Import):
+                names = [each.name for each in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                names = [node.module]
+            else:
+                break
+            if any(modules(roots, name) for name in names):
+                break
+            found += names
     return found
 
 

@@ -10,6 +10,7 @@ import pytest
 from pytest_studies.evidence import discovery
 from pytest_studies.plugin import flags, selection, strays
 from pytest_studies.plugin.session import SESSION, StudySession
+from pytest_studies.runtime import heap
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,7 +32,9 @@ def pytest_collect_file(
 ) -> Generator[None, list[pytest.Collector], list[pytest.Collector]]:
     collectors = yield
     if file_path.match("study_*.py"):
-        from pytest_studies.plugin.studies import StudyFile
+        parent.config.stash[SESSION].start_ahead("study", file_path, is_named=False)
+        with heap.lasting():
+            from pytest_studies.plugin.studies import StudyFile
 
         others = [each for each in collectors if type(each) is not pytest.Module]
         has_tests = len(others) < len(collectors)
@@ -51,13 +54,17 @@ def pytest_collect_file(
 
 
 def _yaml_collector(path: Path, parent: pytest.Collector) -> pytest.Collector:
-    if discovery.yaml_kind(path) == "benchmark":
-        from pytest_studies.plugin.benchmarks import BenchmarkFile
+    is_benchmark = discovery.yaml_kind(path) == "benchmark"
+    marker, is_named = "study" if is_benchmark else "crosscheck", parent.session.isinitpath(path)
+    parent.config.stash[SESSION].start_ahead(marker, path, is_named=is_named and not parent.config.option.markexpr)
+    with heap.lasting():
+        if is_benchmark:
+            from pytest_studies.plugin.benchmarks import BenchmarkFile
 
-        return BenchmarkFile.from_parent(parent, path=path)
-    from pytest_studies.plugin.crosschecks import CrossCheckFile
+            return BenchmarkFile.from_parent(parent, path=path)
+        from pytest_studies.plugin.crosschecks import CrossCheckFile
 
-    return CrossCheckFile.from_parent(parent, path=path)
+        return CrossCheckFile.from_parent(parent, path=path)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -104,3 +104,20 @@ def options(config: pytest.Config) -> Options:
         phases="".join(re.findall("[1-6]", given.study_phases or "12345")),
         command=shlex.join(["pytest", *map(str, invocation.args)]),
     )
+
+
+def positive_names(expression: str) -> set[str]:
+    """The names in a marker expression that are under an even number of `not`."""
+    names, groups, negated = set(), [False], False
+    for token in re.findall(r"[()]|[^\s()]+", expression):
+        if token == "not":
+            negated = not negated
+            continue
+        if token == "(":
+            groups.append(groups[-1] != negated)
+        elif token == ")":
+            del groups[max(1, len(groups) - 1) :]
+        elif groups[-1] == negated:
+            names.add(token)
+        negated = False
+    return names

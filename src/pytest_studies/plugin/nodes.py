@@ -84,7 +84,8 @@ class Declaration(pytest.Collector):
         beside = cached if isinstance(cached, Path) else self.path.resolve().parent
         home = cache_folder(beside, self.slug) if cached else board.folder
         cluster = studies.options.cluster
-        return Runner(work, board, home, studies.folder.name, processes, cluster, wanted).join()
+        run_id, pool = studies.folder.name, studies.pool()
+        return Runner(work, board, home, run_id, processes, cluster, wanted, pool=pool).join()
 
     def result(self) -> Outcome:
         """The run's result. If the run stopped, every item that asks fails with the reason."""

@@ -2,32 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 import pytest
 
 from pytest_studies.errors import StudyError, nearest
+from pytest_studies.plugin.flags import positive_names
 from pytest_studies.plugin.nodes import Declaration, OwnItem
 from pytest_studies.plugin.session import SESSION
-
-
-def positive_names(expression: str) -> set[str]:
-    """The names in a marker expression that are under an even number of `not`."""
-    names, groups, negated = set(), [False], False
-    for token in re.findall(r"[()]|[^\s()]+", expression):
-        if token == "not":
-            negated = not negated
-            continue
-        if token == "(":
-            groups.append(groups[-1] != negated)
-        elif token == ")":
-            del groups[max(1, len(groups) - 1) :]
-        elif groups[-1] == negated:
-            names.add(token)
-        negated = False
-    return names
 
 
 def _named_by_id(config: pytest.Config, item: OwnItem) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import shutil
 import tempfile
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from pytest_studies.report.terminal import Outcome
     from pytest_studies.runtime.board import Board
     from pytest_studies.runtime.options import Options
-    from pytest_studies.runtime.process import FitProcess
+    from pytest_studies.runtime.process import FitProcess, Pool
 
 SESSION = pytest.StashKey["StudySession"]()
 
@@ -56,6 +57,7 @@ class StudySession:
         self._progress: Progress | None = None
         self._parent = os.getppid()
         self._failures = 0
+        self._ahead: list[FitProcess] = []
 
     @cached_property
     def options(self) -> Options:
@@ -77,6 +79,28 @@ class StudySession:
         from pytest_studies.runtime.process import FitProcess
 
         return self.resources.enter_context(FitProcess())
+
+    def start_ahead(self, marker: str, path: Path, *, is_named: bool) -> None:
+        """If this file is likely to be run, let a fit process load while it is collected."""
+        from pytest_studies.runtime import process
+
+        given = self.config.option
+        is_asked = given.study or is_named or marker in flags.positive_names(given.markexpr)
+        if not is_asked or given.collectonly or given.study_cluster or given.study_replay:
+            return
+        if marker == "crosscheck":
+            self.shared_process.warm(process.OF_A_CROSSCHECK)
+            self.second_process.warm(process.OF_A_CROSSCHECK)
+        elif not self._ahead:
+            modules = process.OF_A_STUDY if path.suffix == ".py" else process.OF_A_BENCHMARK
+            self._ahead.append(self.resources.enter_context(process.FitProcess()).warm(modules))
+
+    def pool(self) -> Pool:
+        """For one run. The first has the process that was started ahead."""
+        from pytest_studies.runtime.process import Pool
+
+        ahead, self._ahead = self._ahead, []
+        return Pool(ahead)
 
     @cached_property
     def second_process(self) -> FitProcess:
@@ -175,6 +199,10 @@ class StudySession:
             and (self.folder / "unaffected").exists()
         ):
             session.exitstatus = pytest.ExitCode.OK
+        # As they end, pytest and Python search every object for garbage. Ours leave none to find.
+        items = getattr(session, "items", ())
+        if items and all(hasattr(each, "declaration") for each in items):
+            gc.freeze()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import faulthandler
+import importlib
 import os
 import pkgutil
 import sys
 import traceback
+from collections.abc import Iterable
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 from pytest_studies.errors import StudyError
-from pytest_studies.runtime import messages, usercode
+from pytest_studies.runtime import heap, messages, usercode
 from pytest_studies.runtime.beacon import IDLE, Beacon
+
+
+def _preload(modules: Iterable[str]) -> None:
+    """Whatever fails here fails again in the call that needs it, which can say so."""
+    with heap.lasting(), contextlib.suppress(Exception):
+        for name in modules:
+            importlib.import_module(name)
 
 
 def serve(channel: Connection, beacon: Beacon) -> None:
@@ -22,6 +32,9 @@ def serve(channel: Connection, beacon: Beacon) -> None:
         except EOFError:
             return
         sys.path[:] = dict.fromkeys([*search_path, *sys.path])
+        if handler is None:
+            _preload(payload)
+            continue
         try:
             with usercode.inside(Path(folder)):
                 reply = True, pkgutil.resolve_name(handler)(payload, beacon)

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Protocol
@@ -22,12 +22,23 @@ from pytest_studies.errors import StudyError
 from pytest_studies.runtime import beacon
 from pytest_studies.runtime.beacon import IDLE, Beacon, Position
 
+#: What a fit process is sure to import, for each kind of run. They are named here, so that one can
+#: be started before its parent has imported them.
+OF_A_STUDY = ("pytest_studies.engine.remote", "pytest_studies.study.design")
+OF_A_BENCHMARK = ("pytest_studies.engine.remote", "pytest_studies.benchmark.survey")
+OF_A_CROSSCHECK = ("pytest_studies.crosscheck.watched", "pytest_studies.crosscheck.adapter")
 _ONE_THREAD = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS"),
     *("VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS"),
 )
 # glibc hands large freed blocks back to the kernel, so that each fit would fault them in again.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+
+
+def _inherited() -> dict[str, str]:
+    """The environment, less what pytest sets for each item and threadpoolctl as it is imported."""
+    ours = "PYTEST_CURRENT_TEST", "KMP_DUPLICATE_LIB_OK"
+    return {name: value for name, value in os.environ.items() if name not in ours}
 
 
 class Interrupted(Exception):
@@ -54,11 +65,17 @@ class Executor(Protocol):
 
 
 class Pool:
-    """A fit process for each thread that calls."""
+    """A fit process for each thread that calls. Those that it is given are used first."""
 
-    def __init__(self) -> None:
-        self._all: list[FitProcess] = []
-        self._idle: list[FitProcess] = []
+    def __init__(self, processes: Iterable[FitProcess] = ()) -> None:
+        self._all = list(processes)
+        self._idle = self._all[::-1]
+
+    def warm(self, count: int, modules: Sequence[str]) -> None:
+        """Start processes together, until there are so many."""
+        for _ in range(count - len(self._all)):
+            self._all.append(process := FitProcess().warm(modules))
+            self._idle.insert(0, process)
 
     def call(self, handler: str, folder: Path, payload: Any, timeout: float | None = None) -> Any:
         try:
@@ -86,6 +103,8 @@ class FitProcess:
         self._variables = {**dict.fromkeys(_ONE_THREAD, "1"), "PYTHONHASHSEED": "0", **_KEEP_MEMORY}
         self._variables |= variables or {}
         self._resources: contextlib.ExitStack | None = None
+        #: The variables under which it was warmed, until its first call.
+        self._warmed: dict[str, str] | None = None
 
     def __enter__(self) -> FitProcess:
         return self
@@ -93,7 +112,22 @@ class FitProcess:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def start(self) -> None:
+    def warm(self, modules: Sequence[str]) -> FitProcess:
+        """Have it import these while this process goes on, unless it has been called already."""
+        if self._resources is None:
+            self._warmed = _inherited()
+            self._start()
+        if self._warmed is not None:
+            # If it has died, its first call will say so.
+            with contextlib.suppress(OSError):
+                self._send(None, Path.cwd(), list(modules))
+        return self
+
+    def _send(self, handler: str | None, folder: Path, payload: Any) -> None:
+        search_path = sys.path if self._search_path is None else self._search_path
+        self._channel.send((handler, str(folder), list(map(os.path.abspath, search_path)), payload))
+
+    def _start(self) -> None:
         if self._resources is not None:
             return
         resources = self._resources = contextlib.ExitStack()
@@ -134,12 +168,13 @@ class FitProcess:
                 os.killpg(self._child.pid, signal.SIGKILL)
 
     def call(self, handler: str, folder: Path, payload: Any, timeout: float | None = None) -> Any:
-        self.start()
-        search_path = sys.path if self._search_path is None else self._search_path
+        # A conftest may have set a variable since, which the fits must see.
+        if self._warmed is not None and self._warmed != _inherited():
+            self.close()
+        self._warmed = None
+        self._start()
         try:
-            self._channel.send(
-                (handler, str(folder), list(map(os.path.abspath, search_path)), payload)
-            )
+            self._send(handler, folder, payload)
             self._wait(timeout)
             succeeded, answer = self._channel.recv()
         except (EOFError, OSError):

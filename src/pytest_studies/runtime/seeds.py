@@ -10,6 +10,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from pytest_studies.runtime import numpy_global
+
+_MOST_AHEAD = 31
 _encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 
 
@@ -24,6 +27,31 @@ def numbered(study_seed: int, *labels: str | int) -> Callable[[int], int]:
     return lambda number: _digest(f"{start},{number}]")
 
 
+class Replicates:
+    """By replicate: its sample's seed, a new generator from that, and the seed of the fits to it.
+
+    Made in a row, these take half as long as between fits. So they are made ahead, the further the
+    longer that replicates have been asked for in turn.
+    """
+
+    def __init__(self, study_seed: int, *labels: str | int) -> None:
+        self.of_sample = numbered(study_seed, *labels)
+        self._of_fit = numbered(study_seed, "fit", *labels)
+        self._ahead: list[tuple[int, np.random.Generator, int]] = []
+        self._next = self._in_turn = 0
+
+    def take(self, number: int) -> tuple[int, np.random.Generator, int]:
+        if number != self._next:
+            self._ahead, self._in_turn = [], 0
+        if not self._ahead:
+            numbers = range(number + min(self._in_turn // 8, _MOST_AHEAD), number - 1, -1)
+            own = list(map(self.of_sample, numbers))
+            generators = list(map(np.random.default_rng, own))
+            self._ahead = list(zip(own, generators, map(self._of_fit, numbers), strict=True))
+        self._next, self._in_turn = number + 1, self._in_turn + 1
+        return self._ahead.pop()
+
+
 def _digest(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=16).digest(), "big")
 
@@ -35,24 +63,24 @@ def stream(study_seed: int, *labels: str | int) -> np.random.Generator:
 
 def seed_globals(value: int) -> None:
     """Seed NumPy's and Python's global generators, from which many libraries draw."""
-    words = np.frombuffer(value.to_bytes(16, "big"), dtype=">u4")
-    np.random.seed(words.astype(np.uint32))
+    numpy_global.seed(value)
     # Both are Mersenne Twisters, and would give the same numbers from the same words.
     random.seed(value | 1 << 128)
 
 
 @contextlib.contextmanager
 def globals_restored() -> Iterator[None]:
-    numpy_state, python_state = np.random.get_state(legacy=False), random.getstate()
+    python_state = random.getstate()
     try:
-        yield
+        with numpy_global.restored():
+            yield
     finally:
-        np.random.set_state(numpy_state)
         random.setstate(python_state)
 
 
 def globals_moved(value: int) -> bool:
     """Whether either global generator was drawn from since `seed_globals(value)`."""
-    drawn = np.random.random(), random.random()
+    is_touched = not numpy_global.is_untouched()
+    drawn = is_touched and np.random.random(), random.random()
     seed_globals(value)
-    return drawn != (np.random.random(), random.random())
+    return drawn != (is_touched and np.random.random(), random.random())

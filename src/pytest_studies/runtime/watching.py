@@ -25,7 +25,8 @@ from pytest_studies.runtime import hashing
 
 #: The reader of a file that is read as modules load, or by a law: it can bear on any answer.
 EVERYONE = "(every method)"
-_INSTALLED = frozenset(("site-packages", "dist-packages"))
+_LIBRARY = os.path.dirname(os.__file__) + "/"
+_ENGINE = os.path.dirname(os.path.dirname(__file__)) + "/"
 _NO_INPUTS = frozenset((".git", ".studies-cache", ".cache", ".config", ".local", ".ipython"))
 _WRITES = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_TRUNC
 #: They read source files to show them in warnings and tracebacks, or to hash them.
@@ -36,9 +37,8 @@ _active: list[Watch] = []
 
 def is_installed(path: str | Path) -> bool:
     """Whether a file belongs to the environment, and not to a project."""
-    path = Path(path)
-    in_library = path.is_relative_to(os.path.dirname(os.__file__))
-    return in_library or not _INSTALLED.isdisjoint(path.parts)
+    text = os.path.normpath(path) + "/"
+    return text.startswith(_LIBRARY) or "/site-packages/" in text or "/dist-packages/" in text
 
 
 def _signature(path: str) -> object:
@@ -80,6 +80,7 @@ class Watch:
         self._others = tuple(each for each in others if not f"{self._root}/".startswith(each))
         self._read: dict[str, Reading] = {}
         self._thread = threading.local()
+        self._real_folder = functools.lru_cache(maxsize=2**10)(os.path.realpath)
         self.name_of = functools.lru_cache(maxsize=2**14)(self._name_of)
 
     @contextlib.contextmanager
@@ -106,15 +107,23 @@ class Watch:
 
     def _name_of(self, path: str) -> str | None:
         """An absolute path's name, if it lies in the project."""
-        for spelling in (path, os.path.realpath(path)):
-            if Path(spelling).is_relative_to(self._root):
-                inside = Path(spelling).relative_to(self._root).parts
+        root = self._root.rstrip("/") + "/"
+        for resolve in (os.path.normpath, self._real):
+            if (whole := (spelling := resolve(path)) + "/").startswith(root):
+                inside = whole.removeprefix(root).split("/")
                 is_metadata = any(part.endswith((".egg-info", ".dist-info")) for part in inside)
                 if is_metadata or spelling.startswith(self._others) or is_installed(spelling):
                     return None
                 if _NO_INPUTS.isdisjoint(inside):
                     return hashing.relative(spelling, self.folder)
         return None
+
+    def _real(self, path: str) -> str:
+        """`realpath`, which looks at each folder only once. An import opens thousands of files."""
+        folder, name = os.path.split(path)
+        if name in ("", ".", "..") or os.path.islink(path):
+            return os.path.realpath(path)
+        return os.path.join(self._real_folder(folder), name)
 
     def note(self, path: Any, *, writes: bool = False, reader: Hashable = None) -> None:
         """A file is about to be opened, by the code on the stack unless a `reader` is named."""
@@ -188,10 +197,10 @@ class Watch:
         def started(code: CodeType, _: int) -> object:
             path = code.co_filename
             if id(code) not in expected and path.startswith("/") and not _is_engine(path):
-                with self.paused():
-                    if (name := self.name_of(path)) and os.path.isfile(path):
+                if (name := self.name_of(path)) and os.path.isfile(path):
+                    with self.paused():
                         fresh = Reading(None, hashing.state(Path(path)))
-                        self._read.setdefault(name, fresh).readers.add(EVERYONE)
+                    self._read.setdefault(name, fresh).readers.add(EVERYONE)
             return monitoring.DISABLE
 
         monitoring.use_tool_id(tool, "pytest-studies")
@@ -207,7 +216,7 @@ class Watch:
 
 
 def _is_engine(path: str) -> bool:
-    return path.startswith(os.path.dirname(os.path.dirname(__file__)) + "/")
+    return path.startswith(_ENGINE)
 
 
 def changed_during_the_run(name: str) -> StudyError:

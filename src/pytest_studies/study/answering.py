@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.answers import registry, unpacking
-from pytest_studies.answers.estimate import Estimate
 from pytest_studies.errors import StudyError, listed, nearest, wrong
 from pytest_studies.study.grids import LONE_ESTIMAND
 from pytest_studies.study.tasks import StudyTask
@@ -16,8 +15,11 @@ from pytest_studies.study.tasks import StudyTask
 
 def from_python(task: StudyTask, given: Any, alpha: float, *, bare: bool) -> Mapping[str, Any]:
     """`bare` numbers will do for estimates."""
-    if type(given) is Estimate and task.is_lone:
+    if task.is_lone and unpacking.is_answer(given):
         return {task.estimands[0]: given}
+    if type(given) is dict and given.keys() == task.scenario.truth.keys() and not task.parts:
+        if all(map(unpacking.is_answer, given.values())):
+            return given
     given = unpacking.converted(given, alpha, bare=bare)
     found = _by_declared_name(task, given)
     found = {name: unpacking.converted(each, alpha, bare=bare) for name, each in found.items()}

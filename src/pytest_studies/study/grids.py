@@ -41,21 +41,37 @@ def named(function: Callable[..., Any], offered: Iterable[str], skipped: int = 0
     return [name for name in offered if name in found]
 
 
+def filled(
+    fit: Callable[..., Any], factors: Mapping[str, Any], scenario: str | None
+) -> dict[str, Any]:
+    """What a fit is given beside its sample and its `rng`."""
+    offered = {**factors, "scenario": scenario}
+    return {name: offered[name] for name in named(fit, offered, 1)}
+
+
 def bound(
     fit: Callable[..., Any], factors: Mapping[str, Any], scenario: str | None
 ) -> Callable[[Any, int], Any]:
     """A fit as a function of a sample and a seed, with all else that it names filled in."""
-    wanted = {each.name for each in parameters(fit, 1)}
-    fixed = {name: factors[name] for name in named(fit, factors, 1)}
-    fixed |= {"scenario": scenario} if "scenario" in wanted else {}
+    fixed = filled(fit, factors, scenario)
+    if named(fit, ["rng"], 1):
+        return lambda sample, seed: fit(copied(sample), **fixed, rng=np.random.default_rng(seed))
+    return lambda sample, seed: fit(copied(sample), **fixed)
 
-    def call(sample: Any, seed: int) -> Any:
-        # The generator and the global ones must not give the same numbers.
-        given = {"rng": np.random.default_rng(seed)} if "rng" in wanted else {}
-        is_plain = type(sample) is np.ndarray and not sample.dtype.hasobject
-        return fit(sample.copy("K") if is_plain else copy.deepcopy(sample), **fixed, **given)
 
-    return call
+def copied(sample: Any) -> Any:
+    """A deep copy, made quickly for the usual forms."""
+    if _is_plain(sample):
+        return sample.copy("K")
+    if type(sample) is dict and all(map(_is_plain, sample.values())):
+        return {name: each.copy("K") for name, each in sample.items()}
+    if type(sample) is tuple and all(map(_is_plain, sample)):
+        return tuple([each.copy("K") for each in sample])
+    return copy.deepcopy(sample)
+
+
+def _is_plain(value: Any) -> bool:
+    return type(value) is np.ndarray and not value.dtype.hasobject
 
 
 def _takes_any(function: Callable[..., Any]) -> bool:

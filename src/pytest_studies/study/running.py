@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from pytest_studies.engine import spans
@@ -13,6 +13,7 @@ from pytest_studies.engine.spans import HEAD, Span
 from pytest_studies.engine.store import Store, said
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import made_by, sources
+from pytest_studies.runtime import process
 from pytest_studies.runtime.messages import Messages, Said
 from pytest_studies.study.design import StudyDesign
 from pytest_studies.study.stopping import StudyStopping
@@ -23,6 +24,7 @@ LOOKED_AT = 10
 
 class StudyWork:
     remote: Remote
+    modules: Sequence[str] = process.OF_A_STUDY
 
     def __init__(self, design: StudyDesign) -> None:
         self.design, self.study = design, design.study

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import nan
 from typing import Any, cast
@@ -26,7 +28,10 @@ TASK, STEP, ESTIMAND = "task#", "step#", "estimand#"
 KEY = (TASK, STEP, "replicate", ESTIMAND)
 #: The column of a row's kind of answer, unless it is an estimate.
 CODE = "kind#"
-_TRUTH = estimate.FIELDS.index("truth")
+_PLACES = {name: at for at, name in enumerate(estimate.FIELDS)}
+_TRUTH = _PLACES["truth"]
+#: What a row of another kind starts from: the first scale, and nothing else.
+_OF_A_KIND = (0, *[nan] * (len(_PLACES) - 1))
 _COLUMNS = (*KEY, *estimate.FIELDS)
 _RESERVED = (*_COLUMNS, *rows.COLUMNS, *property_rows.COLUMNS, "step", "error", "implied_se", KIND)
 _MOST_EXTRAS = 100
@@ -40,7 +45,7 @@ class StudySheet:
         self._needs_inference = study.has_truth and not study.record.point_only
         self._alpha = study.record.margins.alpha
         self._rows: list[tuple[float, ...]] = []
-        self._extras: dict[str, dict[int, float]] = {}
+        self._extras: dict[str, dict[int, float]] = defaultdict(dict)
         self._failures: list[Failure] = []
         self._tasks: set[Task] = set()
 
@@ -50,7 +55,8 @@ class StudySheet:
 
     def contents(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """The columns that hold anything, each under its own name."""
-        block = np.array(self._rows, float).reshape(-1, len(_COLUMNS)).T
+        flat = itertools.chain.from_iterable(self._rows)
+        block = np.fromiter(flat, float).reshape(-1, len(_COLUMNS)).T
         pairs = zip(_COLUMNS, block, strict=True)
         arrays = {name: each for name, each in pairs if name in KEY or not np.isnan(each).all()}
         for name, own in self._extras.items():
@@ -125,10 +131,15 @@ class StudySheet:
         elif not kind.accepts(truth, is_drawn=is_drawn):
             raise wrong(f"the truth of {_with_article(kind.name)}", truth, kind.truths)
         with np.errstate(all="ignore"):
-            row = kind.row(answer, truth, seed) | {CODE: registry.CODES[kind.name], "scale": 0}
-        for name in row.keys() - estimate.FIELDS:
-            self._extras.setdefault(name, {})[len(self._rows)] = row[name]
-        return [row.get(name, nan) for name in estimate.FIELDS]
+            row = kind.row(answer, truth, seed)
+        fields, at = list(_OF_A_KIND), len(self._rows)
+        self._extras[CODE][at] = registry.CODES[kind.name]
+        for name, value in row.items():
+            if name in _PLACES:
+                fields[_PLACES[name]] = value
+            else:
+                self._extras[name][at] = value
+        return fields
 
     def _failure(self, task: StudyTask, step: int, replicate: int, lost: Lost) -> Failure:
         unfed = lost.kind == "paired_input_missing"
@@ -178,7 +189,7 @@ class StudySheet:
             if not isinstance(name, str) or not name.isidentifier() or name in _RESERVED:
                 raise wrong("a key of extra", name, "an identifier that names no column of ours")
             number = estimate.number(f"extra[{name!r}]", value)
-            self._extras.setdefault(name, {})[len(self._rows)] = number
+            self._extras[name][len(self._rows)] = number
 
     def _estimates_from_r(
         self, task: StudyTask, columns: dict[str, Any], step: int

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
@@ -14,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_studies.answers.batches import Batch
 from pytest_studies.answers.truths import Draw
 from pytest_studies.engine.design import Ingredients, Method, Sample, Task
 from pytest_studies.engine.spans import Span
@@ -21,7 +23,7 @@ from pytest_studies.engine.stopping import Stops
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import sources
 from pytest_studies.runtime import hashing, rbridge, rsessions, seeds
-from pytest_studies.study import grids
+from pytest_studies.study import batching, grids
 from pytest_studies.study.declare import (
     Cell,
     Fit,
@@ -33,6 +35,8 @@ from pytest_studies.study.declare import (
     Settled,
 )
 from pytest_studies.study.record import StudyRecord
+
+_SINGLY = "it draws random numbers, so it is given one sample at a time, and batched gains nothing"
 
 
 @dataclass(eq=False)
@@ -72,10 +76,9 @@ class StudyTask(Task):
         return tuple(cells or [self.name])
 
     @cached_property
-    def _seeds(self) -> tuple[Callable[[int], int], Callable[[int], int]]:
-        """By replicate: the seed of its sample, and that of the fits to it."""
+    def _seeds(self) -> seeds.Replicates:
         labels = ("property", self.n) if self.cells else ("replicate", self.name)
-        return seeds.numbered(self.seed, *labels), seeds.numbered(self.seed, "fit", *labels)
+        return seeds.Replicates(self.seed, *labels)
 
     @cached_property
     def estimands(self) -> list[str]:
@@ -105,6 +108,10 @@ class StudyTask(Task):
         factors = self.scenario.factors
         return {**factors, **({"n": self.n} if factors and self.n else {})}
 
+    @cached_property
+    def batch(self) -> int:
+        return batching.BATCH_VALUES * any(isinstance(each, InBatches) for each in self.methods)
+
     def label(self, method: Method) -> str:
         return f"the fit of {self.name}" if self.cells else method.name
 
@@ -126,18 +133,23 @@ class StudyTask(Task):
         return min(max(count, 2), 16)
 
     def sample_seed(self, replicate: int) -> int:
-        return self._seeds[0](replicate)
+        return self._seeds.of_sample(replicate)
 
     def data(self, replicate: int) -> Any:
         return self.draw(replicate)[0].data
 
     def draw(self, replicate: int) -> Sequence[Sample]:
         """A law that uses the global generators is reproducible too."""
-        seed = self.sample_seed(replicate)
+        seed, rng, fit_seed = self._seeds.take(replicate)
         seeds.seed_globals(seed)
-        drawn = self.scenario.draw(np.random.default_rng(seed), self.n)
+        drawn = self.scenario.draw(rng, self.n)
         data, truth = (drawn.data, drawn.truth) if isinstance(drawn, Draw) else (drawn, None)
-        return [Sample(self, replicate, data, self._seeds[1](replicate), truth=truth)]
+        size = 0
+        if self.batch:
+            # The law may write its next sample over this one, before the batch is fitted.
+            data, truth = grids.copied(data), None if truth is None else grids.copied(truth)
+            size = max(batching.size_of(data), batching.LEAST_SIZE)
+        return [Sample(self, replicate, data, fit_seed, 0, size, truth=truth)]
 
 
 class StudyMethod(Method):
@@ -181,6 +193,44 @@ class InPython(StudyMethod):
         return grids.bound(self.declared, task.factors, task.scenario_name)
 
 
+class InBatches(InPython):
+    """One that draws random numbers sees one sample at a time, so that batches cannot matter."""
+
+    def __init__(self, name: str, declared: Any, reference: Reference | None = None) -> None:
+        super().__init__(name, declared, reference)
+        self._batched = batching.batched(declared)
+        self.wants_many = not grids.named(declared, ["rng"], 1)
+        self._filled = functools.cache(
+            lambda task: grids.filled(declared, task.factors, task.scenario_name)
+        )
+
+    def batches(self, samples: Sequence[Sample]) -> Iterable[Sequence[Sample]]:
+        # Checking a batch takes two more calls. And in one of two, the ends of an interval could
+        # be taken for the samples.
+        if self.wants_many and len(samples) > 3:
+            return [samples]
+        if len(samples) > 3:
+            warnings.warn(_SINGLY, RuntimeWarning, stacklevel=1)
+        return super().batches(samples)
+
+    def fit(self, samples: Sequence[Sample], calling: Callable[[], None]) -> Sequence[Any]:
+        if len(samples) == 1:
+            return super().fit(samples, calling)
+
+        def fitted(some: Sequence[Sample]) -> Batch:
+            calling()
+            return self._batched.fit([each.data for each in some], **self._filled(some[0].task))
+
+        seeds.seed_globals(samples[0].seed)
+        batch = fitted(samples)
+        if seeds.globals_moved(samples[0].seed):
+            self.wants_many = False
+            raise RuntimeError(_SINGLY)
+        for at in batch.extremes:
+            batch.require_same(at, fitted([samples[at]]))
+        return batch.answers
+
+
 class InR(StudyMethod):
     in_r = True
 
@@ -220,7 +270,8 @@ def files_of(field: str, method: Reference | RMethod, folder: Path) -> list[Path
 
 
 def _method(name: str, fit: Fit, reference: Reference | None = None) -> StudyMethod:
-    return (InR if isinstance(fit, RMethod) else InPython)(name, fit, reference)
+    kind = InR if isinstance(fit, RMethod) else InBatches if batching.as_batched(fit) else InPython
+    return kind(name, fit, reference)
 
 
 def family_group(family: str) -> str:
