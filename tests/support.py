@@ -24,13 +24,17 @@ fit <- function(data, ...) {
   data.frame(estimand = "mean", estimate = mean(data), std_error = sd(data) / sqrt(length(data)))
 }
 """
+_DECLARING = (
+    "Amendment, Cell, Discoveries, Draw, Estimate, Handoff, Interval, Margins, PValue, Posterior, PyReference, "
+    "RMethod, RReference, Scenario, Score, StudyError, StudyRecord, batched, from_statsmodels, grid, simulated"
+)
 _STUDY = """\
 import os, signal, sys, time
 from functools import partial
 from pathlib import Path
 import numpy as np
-import pandas as pd
-from pytest_studies import *
+{imports}
+
 from pytest_studies import cells, rules
 
 def draw(rng, n):
@@ -57,7 +61,10 @@ def study(code="", **fields):
         "margins": "Margins(bootstrap_replicates=500)",
     }
     listed = ", ".join(f"{key}={value}" for key, value in (defaults | fields).items())
-    return _STUDY.format(code=textwrap.dedent(code), fields=listed)
+    # A fit process starts sooner without pandas, and there are hundreds of them.
+    imports = ["import pandas as pd"] * ("pd." in code + listed)
+    imports.append(f"from pytest_studies import {_DECLARING}")
+    return _STUDY.format(imports="; ".join(imports), code=textwrap.dedent(code), fields=listed)
 
 
 @dataclass

@@ -18,9 +18,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy import special
 
+from pytest_studies.deferred import pd, special
 from pytest_studies.errors import StudyError, finite_number, one_of, whole_number
 from pytest_studies.study import grids
 

@@ -228,3 +228,26 @@ def test_points_and_their_simpler_ones_stay_in_the_space(low, width, scale, seed
             for level in (point[name], *space[name].simpler(point[name])):
                 assert least <= level <= most
                 assert isinstance(level, int) == (name in "ink")
+
+
+@pytest.mark.parametrize(
+    "region", [rules.outside(-1, 1), rules.any_of(rules.at_most(-1), rules.at_least(1))]
+)
+def test_a_region_in_two_parts_ranks_the_laws_too(region):
+    def draw(rng, n, k):
+        return rng.normal(0 if 70 < k < 80 else 3, 1, n)
+
+    found = hunt(lambda x: Score(x.mean()), draw=draw, truth=region, space={"k": (0, 99)}, n=4)
+    assert 70 < found.factors["k"] < 80
+
+
+def test_a_misspelt_factor_is_refused_beside_a_fit_in_r(tmp_path):
+    (script := tmp_path / "fit.R").write_text("fit <- function(data, trim) mean(data, trim)")
+    with pytest.raises(StudyError, match="space has 'sprad', which is no parameter"):
+        hunt(
+            RMethod(script),
+            draw=lambda rng, n, spread=1: rng.normal(0, spread, n),
+            truth=0,
+            space={"sprad": (1, 2), "trim": (0.0, 0.2)},
+            n=9,
+        )

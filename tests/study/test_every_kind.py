@@ -119,6 +119,8 @@ def test_the_fast_tier_passes(ran):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
+        ("ndtr(x[1])", "ndtr(x[1] + 1e-3)"),
+        ("x[3] ** 2", "x[3] ** 2 + 1e-3"),
         ("x - 1.96", "x - 1.961"),
         ("> 2.4", "> 2.3"),
         ("0.5**0.5 *", "0.7 *"),

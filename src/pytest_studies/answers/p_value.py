@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import special
 
 from pytest_studies.answers import values
+from pytest_studies.deferred import special
 from pytest_studies.errors import StudyError, one_of, wrong
 from pytest_studies.judging import kind_statistics as shared
 from pytest_studies.judging.clauses import Clause

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pytest_studies.answers import fitted_models, registry
 from pytest_studies.answers.estimate import Estimate
+from pytest_studies.deferred import is_labelled, pd
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.runtime import coefficients
 
@@ -38,14 +38,16 @@ def converted(value: Any, alpha: float, *, bare: bool) -> Any:
         return value
     if coefficients.is_of_statsmodels(value):
         return Coefficients(fitted_models.from_statsmodels(value, alpha=alpha))
-    is_bare = isinstance(value, numbers.Real | np.ndarray | pd.Series)
+    is_bare = isinstance(value, numbers.Real | np.ndarray) or (
+        is_labelled(value) and value.ndim == 1
+    )
     return Estimate(value) if bare and is_bare else value
 
 
 def labels_of(answer: Any) -> list[Any] | None:
     """Those of the estimands in an answer whose first field is labelled."""
     first = _first(answer)
-    if isinstance(first, pd.Series | pd.DataFrame):
+    if is_labelled(first):
         return list(first.axes[-1])
     return None
 
@@ -83,7 +85,7 @@ def split(answer: Any, count: int, labels: Sequence[Any] | None) -> list[Any]:
 
 def each_of(value: Any, count: int, labels: Sequence[Any] | None, field: str) -> list[Any]:
     """A field's values, along its last axis. A lone one is for all."""
-    if isinstance(value, pd.Series | pd.DataFrame) and labels is not None:
+    if is_labelled(value) and labels is not None:
         if not isinstance(value.axes[-1], pd.RangeIndex):
             return _in_order(dict(value.items()), labels)
     if isinstance(value, Mapping) or not np.ndim(value):

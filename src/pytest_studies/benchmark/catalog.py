@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,12 +9,10 @@ from functools import partial
 import numpy as np
 
 from pytest_studies.judging import measures
-from pytest_studies.judging.measures import Replicates
+from pytest_studies.judging.measures import HIGHEST, ITS_LEVEL, LOWEST, Replicates
 
 MODES = ("ground_truth", "stress_test", "observational")
 _TRUTH, _STRESS, _OBSERVED = ((mode,) for mode in MODES)
-#: Which value of a metric is the best, where that is no number.
-LOWEST, HIGHEST, ITS_LEVEL = -math.inf, math.inf, -1.0
 _SMALLEST_DENOMINATOR = 1e-12
 
 
@@ -109,14 +106,12 @@ def _of_studies() -> dict[str, Kind]:
         # The value only marks the records that the measure can read.
         reads = (lambda a: a.error + 0 * a.se) if name in OF_SES else lambda a: a.error
         found[name] = _scored(of_cell.__doc__ or "", reads, "spread")
-    return {name: replace(each, best=_IDEALS.get(name, LOWEST)) for name, each in found.items()}
+    return {
+        name: replace(each, best=measures.IDEALS.get(name, LOWEST)) for name, each in found.items()
+    }
 
 
 OF_SES = ("model_se", "relative_se_error", "se_ratio")
-_IDEALS = {
-    **dict.fromkeys(("bias", "standardized_bias", "relative_se_error"), 0.0),
-    **{"se_ratio": 1.0, "bias_eliminated_coverage": ITS_LEVEL, "rejection_rate": None},
-}
 _EXCEEDANCE = _scored(
     "estimate at least threshold, where truth is at most null_max",
     lambda a: np.where(np.isnan(a.estimate + a.threshold), np.nan, a.estimate >= a.threshold),

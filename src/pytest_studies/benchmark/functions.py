@@ -146,6 +146,7 @@ def _distribution_version(module: str) -> str:
 
 
 @functools.cache
+@functools.cache
 def _python_source(folder: Path, name: str) -> tuple[str, str]:
     file = getattr(sys.modules.get(name), "__file__", None)
     if not file:

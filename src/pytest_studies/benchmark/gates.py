@@ -13,7 +13,6 @@ from scipy import special
 
 from pytest_studies.benchmark import metrics, scopes
 from pytest_studies.benchmark.aggregates import Aggregate, Resamples
-from pytest_studies.benchmark.catalog import HIGHEST
 from pytest_studies.benchmark.config import Gate
 from pytest_studies.benchmark.fits import Fits
 from pytest_studies.benchmark.scopes import Target
@@ -22,6 +21,7 @@ from pytest_studies.judging.arms import Arm, Completion
 from pytest_studies.judging.clauses import Clause, Finding, allowance, evaluate
 from pytest_studies.judging.fills import Candidate
 from pytest_studies.judging.margins import Margins
+from pytest_studies.judging.measures import HIGHEST
 from pytest_studies.judging.regions import PASS, UNDECIDED, Measure, between
 from pytest_studies.judging.statistic import ROUGH_DRAWS, Context, Statistic
 from pytest_studies.report import diagnosis

@@ -10,8 +10,8 @@ from fractions import Fraction
 import numpy as np
 
 from pytest_studies.benchmark.aggregates import Aggregate, finite_mean
-from pytest_studies.benchmark.catalog import HIGHEST, ITS_LEVEL, LOWEST
 from pytest_studies.benchmark.spec import Ranking
+from pytest_studies.judging.measures import HIGHEST, ITS_LEVEL, LOWEST
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from pytest_studies.benchmark.analysis import Analysis, MetricRow
-from pytest_studies.benchmark.catalog import ITS_LEVEL
 from pytest_studies.benchmark.spec import Metric, Spec, as_json
+from pytest_studies.judging.measures import ITS_LEVEL
 from pytest_studies.report import ademp, measured
 from pytest_studies.report.measured import KEY, Column, Measured
 
@@ -44,10 +44,15 @@ def total_title(metric: Metric) -> str:
     return f"|{metric.label}|" if centre == 0 else f"|{metric.label} - {centre:g}|"
 
 
-def unit_of(analysis: Analysis) -> float:
-    """What a value is rounding error beside. It shrinks with the data, as squared errors do."""
+def size_of(analysis: Analysis) -> float:
+    """That of a usual estimate, or 1 if that is less."""
     points = abs(analysis.fits.numbers[..., 0])
-    return float(min(np.median(points[points > 0]) if (points > 0).any() else 1, 1) ** 2)
+    return float(min(np.median(points[points > 0]) if (points > 0).any() else 1, 1))
+
+
+def unit_of(metric: Metric, size: float) -> float:
+    """The unit of its `Column`, in which only an estimate's last four digits count as noise."""
+    return float((1e-12 * size) ** (2 if metric.name == "mse" else 1) / measured.NOISE)
 
 
 def totals(analysis: Analysis) -> Iterator[tuple[MetricRow, float, float]]:
@@ -78,7 +83,7 @@ def _levels(spec: Spec, g: int, v: int) -> dict[str, Any]:
 
 def of(analysis: Analysis) -> tuple[Measured, list[tuple[str, tuple[int, int]]]]:
     """With each cell's estimator and place."""
-    spec, unit = analysis.spec, unit_of(analysis)
+    spec, size = analysis.spec, size_of(analysis)
     rows = [row for row in analysis.rows if row.place and row.metric.kind.scope not in OF_SEVERAL]
     order = {each.label: at for at, each in enumerate(spec.methods)}
     keys = sorted(
@@ -95,7 +100,11 @@ def of(analysis: Analysis) -> tuple[Measured, list[tuple[str, tuple[int, int]]]]
         is_alone = sum(each.label == metric.label for each in metrics.values()) == 1
         if not np.isnan(numbers[name][0]).all():
             columns[metric.label if is_alone else name] = Column.of(
-                title_of(metric), numbers[name][0], numbers[name][1], best=best, unit=unit
+                title_of(metric),
+                numbers[name][0],
+                numbers[name][1],
+                best=best,
+                unit=unit_of(metric, size),
             )
     frame = pd.DataFrame(
         [(subject, spec.place(*place), "") for subject, place in keys], columns=list(KEY)

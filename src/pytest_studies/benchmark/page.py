@@ -55,9 +55,9 @@ def _pivot(
         else measured.totals(analysis)
     )
     rows = [each for each in own if wanted(each[0])]
-    texts = Column.of(
-        "", [each[1] for each in rows], [each[2] for each in rows], unit=measured.unit_of(analysis)
-    ).texts()
+    size = measured.size_of(analysis)
+    units = [measured.unit_of(each[0].metric, size) for each in rows]
+    texts = Column.of("", [e[1] for e in rows], [e[2] for e in rows], unit=units).texts()
     for (row, *_), text in zip(rows, texts, strict=True):
         title = (measured.title_of if by_cell else measured.total_title)(row.metric)
         lines[row.place, row.subject][title] = text or (

@@ -35,15 +35,15 @@ __tracebackhide__ = __unittest = True
 
 def sides(fit: Fit, other: Fit | None = None, tolerance: float | None = None) -> dict[str, Any]:
     """A record's fields for a fit, and for another implementation to compare it with."""
-    fields = {"fit": _placed(fit), "subject": (name := _name_of(fit, "subject"))}
+    fields = {"fit": placed(fit), "subject": (name := _name_of(fit, "subject"))}
     if other is None:
         return fields
-    constraints.require("other", placed := _placed(other), declare.Fit)
+    constraints.require("other", second := placed(other), declare.Fit)
     theirs = _name_of(other, "other")
     theirs = theirs if theirs != name else f"the other {name}"
-    if isinstance(placed, RMethod):
-        return fields | {"references": [RReference(theirs, **vars(placed), tolerance=tolerance)]}
-    return fields | {"references": [PyReference(theirs, placed, tolerance=tolerance)]}
+    if isinstance(second, RMethod):
+        return fields | {"references": [RReference(theirs, **vars(second), tolerance=tolerance)]}
+    return fields | {"references": [PyReference(theirs, second, tolerance=tolerance)]}
 
 
 def study(caller: str, **fields: Any) -> Study:
@@ -84,7 +84,7 @@ def _name_of(fit: Any, otherwise: str) -> str:
     return name if name != "<lambda>" and constraints.is_name(name) else otherwise
 
 
-def _placed(fit: Any) -> Any:
+def placed(fit: Any) -> Any:
     """An R script is looked for beside the caller's file, and then in the working directory."""
     frame = inspect.currentframe()
     while frame and frame.f_globals.get("__package__") == __package__:

@@ -35,7 +35,7 @@ class Fitter:
     #: Whether the user's own errors and warnings pass through.
     raising: bool = True
     watch: Callable[[int], None] = lambda spent: None
-    #: The samples that have been fitted, shard by shard.
+    #: The samples that have been fitted, shard by shard. Threads can append to it safely.
     counts: list[int] = field(default_factory=list)
     _in_r: dict[str, rsessions.Function] = field(default_factory=dict)
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import itertools
+import re
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from pytest_studies.checks import declaring, here, search
@@ -16,7 +18,8 @@ from pytest_studies.errors import StudyError, listed, whole_number, wrong
 from pytest_studies.judging.margins import Margins
 from pytest_studies.laws import Laws
 from pytest_studies.report.progress import ProgressLine
-from pytest_studies.study import grids
+from pytest_studies.study import grids, tasks
+from pytest_studies.study.declare import RMethod
 from pytest_studies.study.model import Study
 
 _LEAST_FITS, _MOST_FITS = 1000, 10**7
@@ -156,13 +159,17 @@ class _Law:
 
 def _require_read(law: _Law, fits: Sequence[Fit]) -> None:
     """A misspelt factor would leave its parameter at its default, and so never be hunted."""
-    if not all(map(callable, fits)):
-        return
     read = {
         "n",
         *grids.reader("draw", law.draw, law.space, 1, grids.size_parameter(law.draw, law.space)),
     }
-    read |= {name for each in fits for name in grids.named(each, law.space, 1)}  # type: ignore[arg-type]
+    for fit in map(declaring.placed, fits):
+        if callable(fit):
+            read.update(grids.named(fit, law.space, 1))
+        elif isinstance(fit, RMethod):
+            # R has not started, so any word of its sources counts.
+            for path in tasks.files_of("RMethod", fit, Path.cwd()):
+                read.update(re.findall(r"\w+", path.read_text(errors="replace")))
     read |= {*grids.reader("truth", law.truth, law.space)} if callable(law.truth) else set()
     if unread := [name for name in law.space if name not in read]:
         raise StudyError(

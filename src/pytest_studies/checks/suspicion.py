@@ -14,7 +14,7 @@ from pytest_studies.engine.table import Answers
 from pytest_studies.errors import StudyError
 from pytest_studies.judging import intervals, paired, truth
 from pytest_studies.judging.clauses import Finding
-from pytest_studies.judging.regions import FAIL, Measure, Region, at_most
+from pytest_studies.judging.regions import FAIL, Measure, Region, above, any_of, at_most, below
 from pytest_studies.judging.results import NOTHING_JUDGED
 from pytest_studies.judging.sample import CellRows
 from pytest_studies.judging.statistic import Context
@@ -36,6 +36,10 @@ class Suspicion(NamedTuple):
 
 def past(measure: Measure, region: Region, level: float) -> float:
     """How far the value lies outside, in errors that are read off the interval's nearer half."""
+    if region.kind == "outside":
+        region = any_of(below(region.limits[0]), above(region.limits[1]))
+    if region.parts:
+        return min(past(measure, part, level) for part in region.parts)
     (low, high), z, found = region.ends, NormalDist().inv_cdf((1 + level) / 2), -math.inf
     for limit, read, side in ((low, measure.from_below or measure, -1), (high, measure, 1)):
         if math.isfinite(limit):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 
+from pytest_studies.deferred import pd
 from pytest_studies.engine.table import KEY, Answers
 from pytest_studies.judging import kind_rows, rows, scales, spreads
 from pytest_studies.judging.arms import WIDTH

@@ -238,10 +238,10 @@ def _account(
     gate = WORST_CASE_FAILS if passes and not survives else WITHIN_BOUND
     name, least = min(measures, key=lambda each: bands.slack(each[1]))
     tier = statistic.tier_on(arms)
-    if statistic.label != "range" or not context.published:
+    if statistic.label != "range":
         return Account(gate, bands.slack(least), name, tier=tier)
-    tipping = 0.0
-    if passes and survives:
+    tipping = 0.0 if context.tips else math.nan
+    if passes and survives and context.tips:
         tipping = _tipping_point(
             lambda widen: all_pass(candidate_measures(statistic, arms, context, widen))
         )

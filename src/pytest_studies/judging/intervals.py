@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from scipy import special
 
+from pytest_studies.deferred import special
 from pytest_studies.judging import spreads
 from pytest_studies.judging.regions import Measure
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
+from pytest_studies.deferred import pd
 from pytest_studies.errors import StudyError
 from pytest_studies.judging import rows
 from pytest_studies.judging.failures import Failure

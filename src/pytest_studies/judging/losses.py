@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from pytest_studies.deferred import pd
 from pytest_studies.errors import StudyError, listed
 from pytest_studies.judging.clauses import BOUND_EXCEEDED, Finding, allowance
 

@@ -6,6 +6,7 @@ Studies and benchmarks both read these. A new measure is one function, under `me
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,16 @@ from pytest_studies.judging import spreads
 
 #: A value and its Monte Carlo standard error.
 Estimated = tuple[Any, Any]
+#: Which value of a measure is the best, where that is no number. The last is its interval's level.
+LOWEST, HIGHEST, ITS_LEVEL = -math.inf, math.inf, -1.0
+#: None where no value is better than another.
+IDEALS = {
+    **dict.fromkeys(("bias", "standardized_bias", "relative_se_error"), 0.0),
+    **dict.fromkeys(("coverage", "bias_eliminated_coverage"), ITS_LEVEL),
+    **dict.fromkeys(("empirical_se", "mse", "rmse", "mean_width", "interval_score"), LOWEST),
+    **dict.fromkeys(("relative_precision", "share_found"), HIGHEST),
+    **{"se_ratio": 1.0, "score": LOWEST, "rejection_rate": None},
+}
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from pytest_studies.deferred import pd
 from pytest_studies.errors import StudyError
 from pytest_studies.judging import kind_rows, losses, paired, rows, summary, truth
 from pytest_studies.judging.clauses import BOUND_EXCEEDED
@@ -43,7 +43,7 @@ def judge_rows(
     `requested` gives each declared (implementation, scenario, estimand) its replicate ids. Every
     id must have either a row or a failure record.
     """
-    context = Context(terms.margins, terms.seed, terms.level)
+    context = Context(terms.margins, terms.seed, terms.level, tips=terms.tips)
     sheet, batch = _Sheet(terms, context, _targeting_witnesses(frame, terms)), []
     names = sorted({key[0] for key in requested}) if terms.is_lenient else terms.ungated
     for place, own in cells(frame, records, requested, terms):

@@ -7,8 +7,8 @@ import json
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 
+from pytest_studies.deferred import pd
 from pytest_studies.judging import intervals, losses, property_rows, rows
 from pytest_studies.judging.arms import ERROR, SE, Arm
 from pytest_studies.judging.cell_statistics import (
@@ -74,7 +74,10 @@ def judge_properties(
     frames = property_rows.split(frame, plan)
     arms = property_rows.arms_of(frames, records, plan, terms, requested)
     plan = plan.given(arms, terms.margins)
-    context, bound = Context(terms.margins, terms.seed, terms.level), terms.bound(terms.subject)
+    context, bound = (
+        Context(terms.margins, terms.seed, terms.level, tips=terms.tips),
+        terms.bound(terms.subject),
+    )
     decisions = decide(plan, [run_check(each, arms, plan, context, bound) for each in plan.checks])
     verdicts, published, accounting = [], [], []
     for key, row in plan.rows.items():

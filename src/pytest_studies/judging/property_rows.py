@@ -6,8 +6,8 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 
 import numpy as np
-import pandas as pd
 
+from pytest_studies.deferred import pd
 from pytest_studies.errors import StudyError
 from pytest_studies.judging import rows, scales
 from pytest_studies.judging.arms import COVERED, ERROR, REJECTED, SE, WIDTH, Arm, extra

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from pytest_studies.deferred import pd
 from pytest_studies.judging.clauses import Finding
 from pytest_studies.judging.losses import Loss
 from pytest_studies.judging.regions import PASS

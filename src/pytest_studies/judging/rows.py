@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import special
 
+from pytest_studies.deferred import pd, special
 from pytest_studies.errors import StudyError, listed, nearest
 from pytest_studies.judging import scales
 from pytest_studies.judging.failures import Failure
@@ -27,12 +26,16 @@ COLUMNS = [
 ]
 #: The columns that every row has, and that hold floats.
 NUMBERS = [name for name in COLUMNS if name not in (*KEY, "replicate", "inference_scale")]
-SCALE_NAMES = pd.CategoricalDtype(SCALES)
 ORDER = ["scenario", "estimand", "implementation", "replicate"]
 RECORD_COLUMNS = [
     *("implementation", "scenarios", "replicate", "estimands", "kind", "error_type", "message"),
     "charged_to",
 ]
+
+
+@functools.lru_cache(8)
+def categories(names: tuple[str, ...]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(names)
 
 
 def records_frame(failures: Iterable[Failure] = ()) -> pd.DataFrame:
@@ -325,7 +328,7 @@ def finished(frame: Table, faults: Faults) -> tuple[pd.DataFrame, list[Failure]]
         "covered": _whole(numbers(frame, "covered"), np.int8),
         "n": _whole(numbers(frame, "n"), np.int64),
         "initial_estimate": np.where(np.isfinite(initial), initial, np.nan),
-        "inference_scale": pd.Categorical.from_codes(scale_codes(frame), dtype=SCALE_NAMES),
+        "inference_scale": pd.Categorical.from_codes(scale_codes(frame), dtype=categories(SCALES)),
     }
     records = []
     for row, reason in faults.reasons.items():

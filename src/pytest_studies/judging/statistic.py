@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy import special
 
+from pytest_studies.deferred import special
 from pytest_studies.judging import intervals
 from pytest_studies.judging.arms import ERROR, Arm
 from pytest_studies.judging.bootstrap import Bootstrap
@@ -27,7 +27,7 @@ class Context:
 
     `level` is the margins' own, unless several looks have widened it. A `rough` context tells
     cheaply whether a clause that needs resamples is anywhere near being decided. At a look,
-    nothing is `published`, and so no tipping point is searched for.
+    nothing is `published`. Tipping points are searched for only where it is, and `tips` asks.
     """
 
     def __init__(
@@ -38,8 +38,10 @@ class Context:
         *,
         rough: bool = False,
         published: bool = True,
+        tips: bool = True,
     ) -> None:
         self.level, self.rough, self.published = level or margins.confidence_level, rough, published
+        self.tips = tips and published
         self._shrinkage = (1 - self.level) / (1 - margins.confidence_level)
         self.bootstrap = Bootstrap(seed, ROUGH_DRAWS if rough else margins.bootstrap_replicates)
 

@@ -68,6 +68,8 @@ class Terms:
     has_truth: bool = True
     #: Whether a gating method with too few rows to judge fails, and is no error.
     is_lenient: bool = False
+    #: Whether tipping points are searched for. They decide nothing, and no check compares them.
+    tips: bool = True
     #: The kinds of answer other than estimates, by name.
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     #: By scenario and estimand: the declared truths, and the errors of simulated ones.

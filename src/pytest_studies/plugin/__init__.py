@@ -56,7 +56,9 @@ def pytest_collect_file(
 def _yaml_collector(path: Path, parent: pytest.Collector) -> pytest.Collector:
     is_benchmark = discovery.yaml_kind(path) == "benchmark"
     marker, is_named = "study" if is_benchmark else "crosscheck", parent.session.isinitpath(path)
-    parent.config.stash[SESSION].start_ahead(marker, path, is_named=is_named and not parent.config.option.markexpr)
+    parent.config.stash[SESSION].start_ahead(
+        marker, path, is_named=is_named and not parent.config.option.markexpr
+    )
     with heap.lasting():
         if is_benchmark:
             from pytest_studies.plugin.benchmarks import BenchmarkFile

@@ -83,13 +83,17 @@ class BenchmarkFile(Declaration, pytest.File):
 
     def _evidence(self, name: str) -> str | None:
         from pytest_studies.benchmark import checks
+        from pytest_studies.evidence import recomputed
 
         with checks.rerun(self.benchmark):
             stored = self._stored
             if name == "declaration":
                 checks.require_current(stored, self.benchmark)
-            elif name == "verdicts":
+            elif name == "verdicts" and self.studies.options.fresh:
                 checks.require_green(stored)
+            elif name == "verdicts":
+                green = partial(checks.require_green, stored)
+                recomputed.once(green, stored.folder, stored.manifest, None)
             elif name == "probe":
                 budget = self.studies.options.probe_seconds
                 return checks.replay_probe(

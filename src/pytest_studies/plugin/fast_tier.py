@@ -17,7 +17,7 @@ _DATASETS: pytest.StashKey[Datasets] = pytest.StashKey()
 #: Functions of the evidence alone. They are named, so that collection need not import them.
 _PLAIN = {
     "declaration": "checks:declaration",
-    "verdicts": "checks:verdicts",
+    "verdicts": "checks:verdicts_once",
     "modules": "gaps:check_modules",
     "references": "gaps:check_references",
     "comparators": "checks:comparators",
@@ -32,6 +32,8 @@ def items(node: StudyNode) -> Iterator[pytest.Item]:
         "datasets": partial(_datasets, node),
         "probe": partial(_probe, node),
     }
+    if node.config.option.study_fresh:
+        checks["verdicts"] = partial(_plain, node, "checks:verdicts")
     if node.study.documents:
         checks["document"] = partial(_plain, node, "documents:check")
     for name, check in checks.items():

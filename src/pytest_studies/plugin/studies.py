@@ -16,7 +16,7 @@ from pytest_studies.judging.terms import item_name
 from pytest_studies.plugin import differential, fast_tier
 from pytest_studies.plugin.nodes import Red, red
 from pytest_studies.plugin.study_node import BY_SLUG, StudyNode
-from pytest_studies.runtime import usercode
+from pytest_studies.runtime import heap, usercode
 from pytest_studies.study import model
 
 if TYPE_CHECKING:
@@ -85,8 +85,9 @@ class StudyItems(StudyNode):
                 yield (study.folder / name).resolve()
 
     def compute(self, wanted: Callable[[], bool]) -> Outcome | None:
-        from pytest_studies.report.terminal import Outcome
-        from pytest_studies.study.registered import RegisteredWork
+        with heap.lasting():
+            from pytest_studies.report.terminal import Outcome
+            from pytest_studies.study.registered import RegisteredWork
 
         options = self.studies.options
         if options.skip_r and self.study.needs_r:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_studies.plugin.nodes import Declaration
+from pytest_studies.runtime import heap
 from pytest_studies.study import model
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ class StudyNode(Declaration):
 
     @cached_property
     def published(self) -> Published:
-        from pytest_studies.study import checks
+        with heap.lasting():
+            from pytest_studies.study import checks
 
         return checks.intact(self.study)
 

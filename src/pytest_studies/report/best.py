@@ -8,7 +8,8 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from pytest_studies.report.measured import HIGHEST, METHOD, Column, Measured, level_text
+from pytest_studies.judging.measures import HIGHEST
+from pytest_studies.report.measured import METHOD, Column, Measured, level_text
 from pytest_studies.report.page import Block, Bullets
 
 _MOST_NAMED, _MOST_LEVELS = 3, 4

@@ -12,13 +12,12 @@ import numpy as np
 import pandas as pd
 
 from pytest_studies.errors import StudyError, listed, nearest
+from pytest_studies.judging.measures import HIGHEST
 from pytest_studies.report.page import number
 
 METHOD, SCENARIO, ESTIMAND = KEY = "implementation", "scenario", "estimand"
-#: Which value of a measure is the best, where that is no number.
-LOWEST, HIGHEST = -math.inf, math.inf
 #: Under this share of what it is computed from, a number is rounding error.
-_NOISE = 1e-8
+NOISE = 1e-8
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Column:
         values, errors = (
             pd.Series(each).to_numpy(float, na_value=np.nan) for each in (values, errors)
         )
-        least = _NOISE * np.fmax(abs(values), unit)
+        least = NOISE * np.fmax(abs(values), unit)
         values, errors = (np.where(abs(each) < least, 0, each) for each in (values, errors))
         return cls(title, values, errors, best)
 

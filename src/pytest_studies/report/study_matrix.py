@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from pytest_studies.judging.kinds import KIND
+from pytest_studies.judging.measures import HIGHEST
 from pytest_studies.judging.primary import DIFFERENCES
 from pytest_studies.judging.regions import FAIL, PASS
 from pytest_studies.judging.terms import item_name
 from pytest_studies.report import best, matrix, study_cards, study_measures
 from pytest_studies.report.best import PairedError
-from pytest_studies.report.measured import HIGHEST, KEY, METHOD, Column
+from pytest_studies.report.measured import KEY, METHOD, Column
 from pytest_studies.report.page import Block, Card, Line, Matrix, Spot, tone
 from pytest_studies.report.study_verdicts import Frames, Row, VerdictRows
 

@@ -9,46 +9,45 @@ import numpy as np
 import pandas as pd
 
 from pytest_studies.judging.kinds import KIND
+from pytest_studies.judging.measures import IDEALS, ITS_LEVEL
 from pytest_studies.judging.rows import numbers
 from pytest_studies.report import measured
-from pytest_studies.report.measured import HIGHEST, LOWEST, Column, Measured
+from pytest_studies.report.measured import Column, Measured
 
-#: Stands for one less alpha.
-_NOMINAL = -1.0
-#: Each measure's title and its best value. Any other is called by its name, and has none.
-_KNOWN = {
-    "bias": ("bias", 0.0),
-    "standardized_bias": ("bias in SDs", 0.0),
-    "empirical_se": ("empirical SE", LOWEST),
-    "model_se": ("model SE", None),
-    "relative_se_error": ("SE error (%)", 0.0),
-    "se_ratio": ("SE ratio", 1.0),
-    "mse": ("MSE", LOWEST),
-    "rmse": ("RMSE", LOWEST),
-    "coverage": ("coverage", _NOMINAL),
-    "miss_below": ("intervals below the truth", None),
-    "miss_above": ("intervals above the truth", None),
-    "mean_width": ("mean width", LOWEST),
-    "bias_eliminated_coverage": ("bias-eliminated coverage", _NOMINAL),
-    "rejection_rate": ("rejection rate", None),
-    "relative_precision": ("precision gain (%)", HIGHEST),
-    "interval_score": ("interval score", LOWEST),
-    "fdr": ("false discovery rate", None),
-    "fwer": ("family-wise error rate", None),
-    "share_found": ("share of effects found", HIGHEST),
-    "score": ("mean score", LOWEST),
+#: In the order in which they are shown. Any other measure is called by its name.
+_TITLES = {
+    "bias": "bias",
+    "standardized_bias": "bias in SDs",
+    "empirical_se": "empirical SE",
+    "model_se": "model SE",
+    "relative_se_error": "SE error (%)",
+    "se_ratio": "SE ratio",
+    "mse": "MSE",
+    "rmse": "RMSE",
+    "coverage": "coverage",
+    "miss_below": "intervals below the truth",
+    "miss_above": "intervals above the truth",
+    "mean_width": "mean width",
+    "bias_eliminated_coverage": "bias-eliminated coverage",
+    "rejection_rate": "rejection rate",
+    "relative_precision": "precision gain (%)",
+    "interval_score": "interval score",
+    "fdr": "false discovery rate",
+    "fwer": "family-wise error rate",
+    "share_found": "share of effects found",
+    "score": "mean score",
 }
 _LEADING = ("coverage", "standardized_bias", "rmse", "mean_width", "fdr", "share_found", "score")
 
 
 def title_of(name: str) -> str:
-    return _KNOWN.get(name, (name.replace("_", " "),))[0]
+    return _TITLES.get(name, name.replace("_", " "))
 
 
 def names_in(frame: pd.DataFrame) -> list[str]:
     """The measures that have an error and a value."""
     found = [name.removesuffix("_mcse") for name in frame if name.endswith("_mcse")]
-    ordered = dict.fromkeys([*(name for name in _KNOWN if name in found), *found])
+    ordered = dict.fromkeys([*(name for name in _TITLES if name in found), *found])
     return [name for name in ordered if name in frame and frame[name].notna().any()]
 
 
@@ -70,8 +69,8 @@ def _derived(summary: pd.DataFrame) -> pd.DataFrame:
 def of_summary(summary: pd.DataFrame, design: Mapping[str, Any]) -> Measured:
     frame, columns = _derived(summary), {}
     for name in names_in(frame):
-        best = _KNOWN.get(name, ("", None))[1]
-        best = 1 - design["margins"]["alpha"] if best == _NOMINAL else best
+        best = IDEALS.get(name)
+        best = 1 - design["margins"]["alpha"] if best == ITS_LEVEL else best
         unit = 100 * name.startswith("relative")
         columns[name] = Column.of(title_of(name), frame[name], frame[f"{name}_mcse"], best, unit)
     tests = ["rejection_rate"] * ("PValue" in set(frame.get(KIND, ())))

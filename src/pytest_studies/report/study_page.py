@@ -47,7 +47,7 @@ def plots(frames: Frames, manifest: Mapping[str, Any]) -> Iterator[Plot]:
 class _Report:
     def __init__(self, frames: Frames, manifest: Mapping[str, Any]) -> None:
         self.frames, self.manifest = frames, manifest
-        self.subject, self.margins = manifest["design"]["subject"], manifest["design"]["margins"]
+        self.margins = manifest["design"]["margins"]
         self.documentation = manifest.get("documentation", {})
         self.owned = self.documentation.get("red_cells", {})
         self.verdicts = VerdictRows(frames, manifest["design"])
@@ -66,7 +66,7 @@ class _Report:
             sections={
                 "Results": list(self._results()),
                 "Properties": list(self._properties()),
-                "Plots": picture_blocks(self.plots(), study_plots.EXPLANATIONS),
+                "Plots": list(self._plots()),
                 "Measures": list(self._measures()),
                 "Failures": list(self._failures()),
                 "Warnings": list(self._warnings()),
@@ -79,6 +79,14 @@ class _Report:
 
     def plots(self) -> Iterator[Plot]:
         return study_plots.plots(self.frames, self.manifest["design"], self.cards.order)
+
+    def _plots(self) -> Iterator[Block]:
+        yield from picture_blocks(self.plots(), study_plots.EXPLANATIONS)
+        if (count := len(self.frames["summary.csv"])) > study_plots.MOST_PANELS:
+            yield (
+                f"Of the {count:,} cells, each kind of plot shows at most "
+                f"{study_plots.MOST_PANELS}, the red ones first. Result.plot draws any other."
+            )
 
     def _headline(self) -> tuple[str, str]:
         total, red = len(self.gating), len(self.red)

@@ -19,7 +19,7 @@ from pytest_studies.engine.remote import Remote
 from pytest_studies.engine.spans import Span
 from pytest_studies.engine.today import Today
 from pytest_studies.errors import Skipped, StudyError, listed
-from pytest_studies.evidence import csvfile, made_by, manifest, probe
+from pytest_studies.evidence import csvfile, made_by, manifest, probe, recomputed
 from pytest_studies.judging import primary, properties
 from pytest_studies.runtime.beacon import Beacon
 from pytest_studies.runtime.messages import Messages
@@ -65,12 +65,24 @@ def declaration(published: Published) -> None:
             raise StudyError("the evidence is a draft or a red run, which was never published")
 
 
+def verdicts_once(published: Published) -> None:
+    """`verdicts`, unless it has passed before. A user's own statistic could read anything."""
+    study, check = published.study, functools.partial(verdicts, published)
+    modules = (type(each.clause.statistic).__module__ for each in study.plan.checks)
+    if not all(name.startswith("pytest_studies.") for name in modules):
+        check()
+        return
+    declaration(published)
+    declared = sorted(study.record.owners), study.scope.modules
+    recomputed.once(check, study.evidence, published.manifest, declared)
+
+
 def verdicts(published: Published) -> None:
     """The rows give the published tables again, and no verdict is red but those declared."""
     study = published.study
     declaration(published)
     with _rerun(study):
-        judgement = tables.judge(study, published.answers)
+        judgement = tables.judge(study, published.answers, tips=False)
         if study.record.looks and (rule := StudyStopping(study)).start.going:
             source = functools.partial(carry.shards, published)
             stopping.require_first(

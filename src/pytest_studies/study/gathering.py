@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -11,9 +10,9 @@ from math import nan
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pytest_studies.answers import registry
+from pytest_studies.deferred import pd
 from pytest_studies.engine import spans as stretches
 from pytest_studies.engine.design import by_place
 from pytest_studies.engine.shards import Shard
@@ -158,9 +157,6 @@ def _gather(
     return raw, failures
 
 
-_categories = functools.lru_cache(8)(pd.CategoricalDtype)
-
-
 class _Names:
     """What the positions in the raw rows of scenarios stand for."""
 
@@ -186,7 +182,7 @@ class _Names:
         codes = np.zeros((len(lists), max(map(len, lists))), np.int32)
         for row, own in zip(codes, lists, strict=True):
             row[: len(own)] = [code[name] for name in own]
-        return codes, _categories(tuple(names))
+        return codes, rows.categories(tuple(names))
 
     def of(self, raw: dict[str, np.ndarray]) -> rows.Table:
         task, step, estimand = (raw[name] for name in (TASK, STEP, ESTIMAND))
@@ -208,7 +204,7 @@ class _Names:
             scenario=named(self._scenarios, 0),
             estimand=named(self._estimands, estimand),
             inference_scale=pd.Categorical.from_codes(
-                scale, dtype=rows.SCALE_NAMES, validate=False
+                scale, dtype=rows.categories(SCALES), validate=False
             ),
             truth=np.fmax(rows.numbers(raw, "truth"), self._truths[task, estimand]),
             n=self._sizes[task],

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import pandas as pd
-
+from pytest_studies.deferred import pd
 from pytest_studies.engine import stopping
 from pytest_studies.engine.table import Answers
 from pytest_studies.errors import StudyError, listed

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from pytest_studies.deferred import pd
 from pytest_studies.engine.table import Answers
 from pytest_studies.judging import primary, properties, property_rows, rows
 from pytest_studies.judging.plan import Plan
@@ -23,7 +23,7 @@ from pytest_studies.study.model import Study
 _DECLARED = ["role", "n", "requested_replicates", "failed_replicates", "label", "kind"]
 #: What stands before a factor's name, in a table that has another column of that name.
 _FACTOR = "factor_"
-Frames = Mapping[str, pd.DataFrame]
+Frames = Mapping[str, "pd.DataFrame"]
 
 
 def from_properties(frame: pd.DataFrame, lead: str) -> pd.DataFrame:
@@ -111,9 +111,12 @@ def cells(
     return found
 
 
-def judge(study: Study, answers: Answers, without: Collection[str] = ()) -> Judgement:
+def judge(
+    study: Study, answers: Answers, without: Collection[str] = (), *, tips: bool = True
+) -> Judgement:
     """Every verdict and table of a study. `without` names the methods that did not run."""
-    terms, wanted = study.terms(without), requested(study, study.record.scenarios, without)
+    terms = dataclasses.replace(study.terms(without), tips=tips)
+    wanted = requested(study, study.record.scenarios, without)
     judgement = primary.judge_rows(*scenario_table(study, answers), wanted, terms)
     levels = {name: each.levels for name, each in study.record.scenarios.items() if each.levels}
     judgement = with_levels(judgement, levels)

@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pytest_studies.answers import registry, unpacking, values
 from pytest_studies.answers.truths import Draw, Found, Simulated
+from pytest_studies.deferred import is_labelled, pd
 from pytest_studies.errors import StudyError, listed, wrong
 from pytest_studies.judging import kinds
 from pytest_studies.runtime import seeds, usercode
@@ -91,7 +91,7 @@ class Settler:
     def _is_several(self, whole: str, value: Any, answer: Callable[[], Any]) -> bool:
         is_flat = isinstance(value, list | tuple) and all(map(np.isscalar, value))
         if (
-            not (is_flat or isinstance(value, np.ndarray | pd.Series))
+            not (is_flat or isinstance(value, np.ndarray) or is_labelled(value))
             or np.ndim(value) != 1
             or not len(value)
         ):
@@ -107,7 +107,7 @@ class Settler:
             own = registry.kind_of(found)
             is_unknown = found is _UNKNOWN
             self._is_whole[whole] = (
-                not isinstance(value, pd.Series) if is_unknown else bool(own and own.holds_arrays)
+                not is_labelled(value) if is_unknown else bool(own and own.holds_arrays)
             )
         return not self._is_whole[whole]
 
@@ -170,8 +170,8 @@ def _parts(whole: str, value: Any) -> Parts:
         raise StudyError(
             f"{whole!r} has {len(value):,} estimands, and the limit is {_MOST_PARTS:,}"
         )
-    is_labelled = isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex)
-    labels = list(value.index) if is_labelled else None
+    is_named = is_labelled(value) and not isinstance(value.index, pd.RangeIndex)
+    labels = list(value.index) if is_named else None
     if labels and whole == LONE_ESTIMAND:
         return Parts(list(map(str, labels)), labels)
     return Parts([f"{whole}[{each}]" for each in labels or range(len(value))], labels)

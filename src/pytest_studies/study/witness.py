@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 
+from pytest_studies.deferred import pd
 from pytest_studies.engine.remote import Remote
 from pytest_studies.errors import StudyError
 from pytest_studies.judging.results import table

@@ -11,7 +11,7 @@ from pytest_studies.benchmark.analysis import Analysis
 from pytest_studies.benchmark.fits import Fits
 from pytest_studies.benchmark.lrdbench import contract, raw_tables
 from pytest_studies.benchmark.lrdbench.metric_tables import MetricTables
-from pytest_studies.benchmark.measured import unit_of
+from pytest_studies.benchmark.measured import size_of
 from pytest_studies.benchmark.spec import Spec
 from pytest_studies.engine import stopping
 from pytest_studies.errors import StudyError, listed
@@ -58,7 +58,7 @@ class Stored:
             rule = BenchmarkStopping(Spec.of(self.manifest["design"]))
             stopping.require_first(rule.start, self.manifest, partial(rule.settled_in, self.fits))
         # For numbers that cancel to nearly 0.
-        allowance = 1e-10 * unit_of(self.analysis)
+        allowance = 1e-10 * size_of(self.analysis) ** 2
         for name, (header, lines) in MetricTables(self.analysis).tables():
             for number, (line, row) in enumerate(
                 itertools.zip_longest(lines, contract.read(self.folder, name)), 2
