@@ -1,22 +1,30 @@
 site_name: pytest-studies
 theme: {name: readthedocs, highlightjs: false}
 validation: {omitted_files: warn, anchors: warn}
+exclude_docs: "*.py"
 nav:
-  - Tutorial: index.md
-  - Studies:
+  - Start: index.md
+  - Three paths:
+      - one-line.md
       - grids.md
+      - registered.md
+      - coming-from.md
+  - Methods:
       - answers.md
       - hunt.md
+      - batched.md
       - comparators.md
       - properties.md
-      - red-cells.md
+  - Results:
       - verdicts.md
       - stopping.md
-      - reuse.md
-      - ci.md
-      - cluster.md
+      - red-cells.md
       - results.md
+  - Evidence:
+      - ci.md
+      - reuse.md
       - documents.md
+      - cluster.md
   - Other jobs:
       - judge.md
       - crosschecks.md
@@ -33,7 +41,9 @@ nav:
       - studies/conformal-prediction.md
       - studies/posterior-calibration.md
       - studies/audit.md
-  - More:
+  - Reference:
+      - glossary.md
+      - api.md
       - reference.md
       - speed.md
       - architecture.md

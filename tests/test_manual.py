@@ -1,20 +1,25 @@
 """The manual's examples run, and its reference names all that exists.
 
 On a page, a block whose first line is `# NAME.EXT` is saved under that name, and then each `sh`
-block is run. Commands that need the checkout or a network stand in `console` blocks.
+block is run. It must fail if it ends in `# fails`. An `output` block has lines of what it printed,
+in their order, with `...` for any text. Commands that need the checkout or a network stand in
+`console` blocks.
 """
 
 import dataclasses
 import doctest
-import importlib
 import re
+import runpy
 
+import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from support import ROOT
 
 import pytest_studies
-from pytest_studies import Margins, rules
+from pytest_studies import Margins, cells, laws, rules
+from pytest_studies.judging import looks
 from pytest_studies.plugin import flags
 
 DOCS = ROOT / "docs"
@@ -29,31 +34,57 @@ PAGES = [
 ]
 
 
+def require_printed(shown, printed):
+    lines = iter(" ".join(line.split()) for line in printed.splitlines())
+    for line in filter(str.strip, shown.splitlines()):
+        pattern = ".*".join(map(re.escape, " ".join(line.split()).split("...")))
+        assert any(re.fullmatch(pattern, each) for each in lines), f"{line!r} is not in:\n{printed}"
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(project, page):
+def test_the_examples_run_and_print_what_is_shown(project, page):
+    ran = None
     for language, text in blocks(page):
         if named := re.match(r"# (\S+\.\w+)\n", text):
             project.write(named[1], text.removeprefix(named[0]))
         elif language == "sh" and not text.startswith("./run"):
-            project.command("bash", "-ec", text).green()
+            ran = project.command("bash", "-ec", text)
+            assert ran.status == int(text.endswith("# fails\n")), ran.output
+        elif language == "output":
+            require_printed(text, ran.output)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        *("study.direct", "study.grids", "study.record", "judging.looks"),
-        "checks.asserting",
-        "checks.distribution",
-        "checks.hunting",
-        "laws",
-        *(
-            f"answers.{each}"
-            for each in ("p_value", "interval", "discoveries", "posterior", "score", "truths")
-        ),
-    ],
-)
-def test_the_examples_of_docstrings_run(name):
-    failed, attempted = doctest.testmod(importlib.import_module(f"pytest_studies.{name}"))
+def test_a_line_that_is_not_printed_is_seen():
+    require_printed("a  b\n\n... d", "x\na b\nc d")
+    for shown in ("a", "c d\na b"):
+        with pytest.raises(AssertionError):
+            require_printed(shown, "a b\nc d")
+
+
+API = runpy.run_path(str(DOCS / "api.py"))
+DOCUMENTED = {name: getattr(pytest_studies, name) for name in pytest_studies.__all__}
+DOCUMENTED |= API["functions"](laws) | API["functions"](cells)
+
+
+def test_the_api_reference_is_the_docstrings():
+    assert API["PAGE"].read_text() == API["text"](), "run docs/api.py"
+    assert sorted(" ".join(API["GROUPS"].values()).split()) == sorted(pytest_studies.__all__)
+
+
+@pytest.mark.parametrize("name", DOCUMENTED)
+def test_a_docstring_has_every_parameter_and_an_example_that_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    parts = API["sections"](thing := DOCUMENTED[name])
+    described = ", ".join(API["entries"](parts.get("Parameters", "")))
+    assert set(re.findall(r"\w+", described)) == {each.name for each in API["parameters"](thing)}
+    given = {name: thing, "np": np, "pd": pd}
+    example = doctest.DocTestParser().get_doctest(parts["Examples"], given, name, None, 0)
+    failed, attempted = doctest.DocTestRunner(verbose=False).run(example)
+    assert attempted > failed == 0
+
+
+def test_the_example_of_the_looks_runs():
+    failed, attempted = doctest.testmod(looks)
     assert attempted > failed == 0
 
 

@@ -10,7 +10,15 @@ from collections.abc import Iterable
 
 
 class StudyError(ValueError):
-    """A declaration, a table or a run is wrong. The message is for the user, and is complete."""
+    """A declaration, a table or a run is wrong. The message is for the user, and is complete.
+
+    Examples
+    --------
+    >>> from pytest_studies import Margins
+    >>> Margins(alpha=5)
+    Traceback (most recent call last):
+    pytest_studies.errors.StudyError: Margins.alpha must be between 0 and 1, but is 5.0
+    """
 
 
 class Misbatched(StudyError):

@@ -118,9 +118,16 @@ def _one_sample(
 
 
 def one_sample(target: str, *features: str, effect: float = 0.0) -> Laws:
-    """An array whose "mean" or "median" is `effect`, or whose "variance" is 1.
+    """Laws of one array.
 
-    The features are those of errors, and "serial", which makes them autoregressive.
+    Parameters
+    ----------
+    target
+        The "mean" or the "median", which is `effect`, or the "variance", which is 1.
+    *features
+        Those of errors, and "serial", which makes them autoregressive.
+    effect
+        The true value, as above.
 
     Examples
     --------
@@ -158,10 +165,25 @@ def _variance_ratio(spread_ratio: float = 1.0) -> float:
 
 
 def groups(target: str, *features: str, effect: float = 0.0, count: int = 2) -> Laws:
-    """A list of `count` arrays. The last one's "mean" or "median" is the others' plus `effect`.
+    """Laws of a list of arrays.
 
-    For the "variance", the truth is the last one's over the others'. The features are those of
-    errors, "unequal_sizes" and "unequal_spreads". Both are ratios of the last group to the others.
+    Parameters
+    ----------
+    target
+        The last group's "mean" or "median" less the others', which is `effect`, or its "variance"
+        over theirs.
+    *features
+        Those of errors, "unequal_sizes" and "unequal_spreads". Both are ratios of the last group to
+        the others.
+    effect
+        The true value, as above.
+    count
+        The number of groups.
+
+    Examples
+    --------
+    >>> list(groups("mean", "unequal_spreads").space)
+    ['n', 'spread_ratio']
     """
     one_of("the target", target, _TARGETS)
     effect, count = finite_number("effect", effect), whole_number("count", count, 2, 1000)
@@ -200,11 +222,21 @@ def _regression(
 
 
 def regression(*features: str, effect: float = 0.0) -> Laws:
-    """A DataFrame with the columns y, x, z and cluster. The estimand "x" is the slope, `effect`.
+    """Laws of a DataFrame with the columns y, x, z and cluster.
 
-    The features are those of errors, "leverage" (x is skewed), "collinearity" (of x and z),
-    "heteroscedasticity" (the errors' SD grows with x), "clusters" and "serial". The last two make
-    both x and the errors dependent.
+    Parameters
+    ----------
+    *features
+        Those of errors, "leverage" (x is skewed), "collinearity" (of x and z), "heteroscedasticity"
+        (the errors' SD grows with x), "clusters" and "serial". The last two make both x and the
+        errors dependent.
+    effect
+        The slope of x, which is the estimand "x".
+
+    Examples
+    --------
+    >>> regression("clusters", effect=2).truth
+    {'x': 2}
     """
     known = *_OF_ERRORS, "leverage", "collinearity", "heteroscedasticity", "clusters", "serial"
     return Laws(
@@ -224,7 +256,18 @@ def _chance(p: float = 0.5) -> float:
 
 
 def proportion(*features: str) -> Laws:
-    """A Boolean array. The truth is its chance `p`: from 0.2 to 0.8, or with "rare_events" 0.01."""
+    """Laws of a Boolean array. The truth is its chance `p`, from 0.2 to 0.8.
+
+    Parameters
+    ----------
+    *features
+        Only "rare_events", which takes `p` down to 0.01.
+
+    Examples
+    --------
+    >>> list(proportion("rare_events").grid(n=[50], p=[0.02]))
+    ['n=50,p=0.02']
+    """
     space = _space(features, ("rare_events",), n=(10, 200), p=(0.2, 0.8))
     return Laws(_events, _chance, space, _call("proportion", *features))
 
@@ -247,11 +290,21 @@ def _survival(
 
 
 def survival(target: str, *features: str, effect: float = 0.0) -> Laws:
-    """A DataFrame with the columns time, event and treated. Its times are Weibull.
+    """Laws of a DataFrame with the columns time, event and treated. Its times are Weibull.
 
-    The target is the "log_hazard_ratio", which is `effect`, or the "survival" of the untreated at
-    time 1, which is exp(-1). The features are "censoring", the share of the `n` untreated that is
-    censored at random, and "unequal_sizes".
+    Parameters
+    ----------
+    target
+        The "log_hazard_ratio", or the "survival" of the untreated at time 1, which is exp(-1).
+    *features
+        "censoring", the share of the `n` untreated that is censored at random, and "unequal_sizes".
+    effect
+        The log hazard ratio.
+
+    Examples
+    --------
+    >>> round(survival("survival", "censoring").truth, 3)
+    0.368
     """
     one_of("the target", target, ("log_hazard_ratio", "survival"))
     return Laws(

@@ -32,6 +32,13 @@ class Discoveries:
 
     The rate that it `controls`, "fdr" or "fwer", must be at most `alpha`.
 
+    Parameters
+    ----------
+    rejected
+        A Boolean array with a place for each hypothesis.
+    controls
+        "fdr" for the false discovery rate, or "fwer" for the chance of any false discovery.
+
     Examples
     --------
     >>> from pytest_studies import assert_valid

@@ -29,11 +29,39 @@ FIELDS = (
 class Estimate:
     """One estimate, with a standard error, an interval or both.
 
-    `value`, `ci`, `initial` and `truth` are on the reported scale. `std_error` is on the inference
-    `scale`: "identity", "log" or "negative_log_complement". With `df`, intervals use Student's
-    quantile. `initial` is the estimate before targeting. `truth` is for a truth that varies by
-    replicate. `extra` holds further numbers, by column name. A property cell may state `covered`
-    and `rejected` outright.
+    Without `ci`, the interval is the value plus or minus a normal quantile times the standard
+    error, on the inference scale. Fields may hold arrays, whose last axis runs over several
+    estimands.
+
+    Parameters
+    ----------
+    value
+        The estimate, on the scale on which it is reported.
+    std_error
+        Its standard error, on the inference `scale`.
+    ci
+        The interval `(lower, upper)`, on the reported scale.
+    scale
+        The *inference scale*, on which the estimator is taken to be normal: "identity", "log" (as
+        for a risk ratio) or "negative_log_complement", which is -log(1 - value).
+    df
+        Degrees of freedom. The interval then uses Student's quantile.
+    p_value
+        It decides whether the null is rejected, in place of the interval.
+    initial
+        For a targeted estimator, such as TMLE: the estimate before targeting.
+    truth
+        This replicate's truth, in a study with `truth_varies_by_replicate`.
+    extra
+        Further numbers to keep, by column name.
+    covered, rejected
+        In a property cell, these may be stated outright.
+
+    Examples
+    --------
+    >>> ratio = Estimate(1.5, std_error=0.2, scale="log")
+    >>> ratio.value, ratio.ci
+    (1.5, None)
     """
 
     value: float
@@ -52,7 +80,26 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Handoff:
-    """A subject's estimates, and the `data` that a reference with `from_subject=True` is given."""
+    """What a fit returns if a reference must start from something that the fit made.
+
+    With the same fitted nuisance models on both sides, say, only the last step of two
+    implementations is compared.
+
+    Parameters
+    ----------
+    estimates
+        The fit's own answers, by estimand.
+    data
+        What a reference with `from_subject=True` is given, in place of the sample.
+
+    Examples
+    --------
+    >>> def fit(x):
+    ...     kept = np.sort(x)[1:-1]
+    ...     return Handoff({"centre": Estimate(kept.mean(), 0.1)}, data=kept)
+    >>> fit([9, 1, 2, 3]).data.tolist()
+    [2, 3]
+    """
 
     estimates: Mapping[str, Estimate]
     data: Any

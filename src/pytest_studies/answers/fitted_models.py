@@ -16,10 +16,27 @@ def from_statsmodels(
 ) -> dict[str, Estimate]:
     """The coefficients of a fitted statsmodels model, as its `summary()` shows them.
 
-    `names` maps each estimand to a coefficient's name or position. By default every coefficient
-    is an estimand under its own name. A model of several equations has names such as `y=2:x1`.
-    `alpha` should be that of the study's margins. Raises `StudyError` for a result that has no
-    standard errors, or no one table of coefficients.
+    A fit may return the model itself. Call this only to rename or choose coefficients. It raises
+    `StudyError` for a result that has no standard errors, such as a penalized fit, or no one
+    table of coefficients.
+
+    Parameters
+    ----------
+    result
+        The fitted model. One of several equations, such as `MNLogit` or `VAR`, has names such as
+        `y=2:x1`.
+    names
+        For each estimand, a coefficient's name or position. By default every coefficient is an
+        estimand under its own name.
+    alpha
+        One less the intervals' level. It should be that of the study's margins.
+
+    Examples
+    --------
+    >>> from statsmodels.regression.linear_model import OLS
+    >>> fitted = OLS([1.0, 3.0, 2.0], [1.0, 1.0, 1.0]).fit()
+    >>> round(from_statsmodels(fitted, {"mean": 0})["mean"].std_error, 3)
+    0.577
     """
     found = coefficients.of(result, alpha)
     labels, estimates = found.names, {}

@@ -30,6 +30,13 @@ class Interval:
     its points that are covered or, if it is `simultaneous`, whether all are. SciPy's
     confidence-interval object can stand for it.
 
+    Parameters
+    ----------
+    lower, upper
+        Numbers, or for a band arrays.
+    simultaneous
+        Whether a band promises to cover all its points at once.
+
     Examples
     --------
     >>> from pytest_studies import Draw, assert_valid

@@ -32,6 +32,11 @@ class PValue:
     Under the null it must reject no more often than `alpha`, and under the alternative at least
     as often as `Margins.power`, if that is declared. A SciPy test result can stand for it.
 
+    Parameters
+    ----------
+    p
+        A number from 0 to 1.
+
     Examples
     --------
     >>> from scipy import stats

@@ -33,6 +33,11 @@ class Posterior:
     The truth's rank among the draws must be uniform, and the central interval must cover. Thin a
     Markov chain first.
 
+    Parameters
+    ----------
+    draws
+        At least 9 draws from the posterior.
+
     Examples
     --------
     >>> from pytest_studies import Draw, assert_valid

@@ -24,6 +24,11 @@ if TYPE_CHECKING:
 class Score:
     """A loss, or any other number. Its truth is a region in which its mean must lie, or None.
 
+    Parameters
+    ----------
+    value
+        This replicate's number.
+
     Examples
     --------
     >>> from pytest_studies import assert_valid, rules

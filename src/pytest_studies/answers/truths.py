@@ -22,8 +22,23 @@ _CHUNK = 100_000
 class Draw:
     """What a law returns when it draws the truth too, such as a new outcome or a parameter.
 
-    Fits are given only the `data`. `truth` is a dict by estimand, or bare if there is one. The
-    scenario's own truth is then left out, or is a list of those estimands' names.
+    The scenario's own truth is then left out, or is a list of the estimands' names.
+
+    Parameters
+    ----------
+    data
+        The sample. Fits are given only this.
+    truth
+        A dict by estimand, or a bare value if there is one.
+
+    Examples
+    --------
+    >>> from pytest_studies import Estimate, assert_valid
+    >>> def draw(rng, n):
+    ...     centre = rng.normal()
+    ...     return Draw(rng.normal(centre, 1, n), truth=centre)
+    >>> assert_valid(lambda x: Estimate(x.mean(), 0.2), draw=draw, n=25).passed
+    True
     """
 
     data: Any

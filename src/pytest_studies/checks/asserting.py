@@ -60,14 +60,20 @@ def assert_valid(
         Several laws, such as `grid` gives, in place of `draw` and `truth`.
     seed
         The same seed always gives the same samples, and so the same verdict.
-
-    The others are as for a `StudyRecord`.
+    replicates, max_replicates, precision
+        How many samples to fit. With "auto" it stops when the verdict is known, as a `StudyRecord`
+        does.
+    margins, calibrated, conservative, point_only
+        What must hold, as for a `StudyRecord`.
+    failure_bound, recorded_errors
+        The share of the fits that may fail, and further types of exception that count so.
 
     Returns
     -------
     Result
         If every verdict passes. Otherwise it raises `AssertionError` with a diagnosis, and that
-        error's `result` is the `Result`.
+        error's `result` is the `Result`. Its rows are those of a study with a scenario called
+        "law". A bug in your code raises its own error, and a misuse `StudyError`.
 
     Examples
     --------
@@ -124,6 +130,8 @@ def assert_agrees(
     tolerance
         In standard errors, or without them in SDs of the estimates. Every sample must then agree
         to it, in place of the default rules.
+    replicates, max_replicates, failure_bound, recorded_errors
+        As for `assert_valid`.
 
     Examples
     --------

@@ -45,11 +45,16 @@ def assert_distribution(
         `sampler(rng, size)` returns so many independent numbers.
     law
         A SciPy distribution, or a distribution function. It may be discrete.
+    distance
+        The largest gap between the two distribution functions that is allowed.
+    seed
+        The same seed always gives the same draws.
 
     Returns
     -------
-    The measured Kolmogorov distance as `value`, with the `lower` and `upper` ends of its interval,
-    and the number of draws as `size`. It raises `AssertionError` unless it passes.
+    Measure
+        The Kolmogorov distance as `value`, with the `lower` and `upper` ends of its interval, and
+        the number of draws as `size`. It raises `AssertionError` unless it passes.
 
     Examples
     --------

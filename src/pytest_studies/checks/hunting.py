@@ -66,8 +66,10 @@ def hunt(
         The most samples to fit, those of the confirmation included.
     workers, timeout
         How many processes fit at once, and the seconds after which a fit counts as failed.
-
-    The others are as for `assert_valid`.
+    n
+        The sample size, if it is no factor.
+    seed, margins, calibrated, conservative, point_only, failure_bound
+        As for `assert_valid`.
 
     Returns
     -------

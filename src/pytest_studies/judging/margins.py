@@ -54,9 +54,43 @@ class Margins:
     A *margin* must be proved: the whole Monte Carlo interval, at `confidence_level`, lies in it.
     A *tolerance* is narrower, and must be measured: the point value lies in it.
 
-    `alpha` is the nominal error rate of the estimator's own intervals and tests. The defaults of
-    the limits on coverage and size follow it, and a tolerance that is left out follows its margin.
+    The defaults of the limits on coverage and size follow `alpha`. Those below are at 0.05. A
+    tolerance that is left out follows its margin.
 
+    Parameters
+    ----------
+    confidence_level
+        That of the Monte Carlo intervals.
+    alpha
+        The nominal error rate of the estimator's own intervals and tests.
+    bootstrap_replicates
+        The draws of a Monte Carlo interval that has no formula.
+    standardized_bias
+        The margin of the mean error, in SDs of the errors.
+    coverage_floor, over_coverage_ceiling, coverage_tolerance
+        The margins of coverage, 0.90 and 0.99, and its tolerance, (0.925, 0.98).
+    se_ratio_sanity, se_ratio_tolerance
+        The margin of the standard error over the errors' SD, and its tolerance, (0.9, 1.1).
+    calibration_se_ratio, calibration_coverage
+        The narrower margins of a `calibrated` study. The second is (0.92, 0.98).
+    type_i_margin, size_tolerance
+        By how much a test's size may exceed `alpha`, 0.05, and its tolerance, (0.005, 0.075).
+    paired_difference
+        The margin of the mean difference from a reference, in pooled SDs.
+    rmse_noninferiority
+        The most that the subject's root mean squared error may be, over a reference's.
+    coverage_noninferiority
+        The least that a reference's distance from nominal coverage, less the subject's, may be:
+        -0.025.
+    calibration_noninferiority
+        How much farther from 1 the subject's SE ratio may be than a reference's.
+    power
+        The least share of p-values at or under `alpha`, where the truth is "alternative".
+    followed
+        It is filled in for you.
+
+    Examples
+    --------
     >>> Margins().coverage_floor, Margins().coverage_tolerance
     (0.9, (0.925, 0.98))
     >>> round(Margins(alpha=0.1).coverage_floor, 4)
@@ -82,7 +116,6 @@ class Margins:
     rmse_noninferiority: float = 1.10
     coverage_noninferiority: float = _FOLLOWS
     calibration_noninferiority: float = 0.05
-    #: The least share of p-values at or under `alpha`, where the truth is "alternative".
     power: float | None = None
     #: The values that were worked out. `dataclasses.replace` hands them back with this, so that
     #: they can be told from declared ones, and worked out again.

@@ -49,12 +49,15 @@ def run(
         A folder that keeps the answers, so that a later run fits only what is new or has changed.
         Without one, nothing is written.
 
-    Raises `StudyError` for a fault of the declaration, or for a bug in a fit. A red verdict
-    raises nothing: see `Result.passed`.
+    Returns
+    -------
+    Result
+        A red verdict raises nothing: see its `passed`. A fault of the declaration, or a bug in a
+        fit, raises `StudyError`.
 
     Examples
     --------
-    >>> from pytest_studies import Estimate, grid
+    >>> from pytest_studies import Estimate, StudyRecord, grid
     >>> def draw(rng, n):
     ...     return rng.normal(0, 1, n)
     >>> def student(x, n):

@@ -68,14 +68,51 @@ def judge(
     truth_varies: bool = False,
     ignore: str | Sequence[str] = (),
 ) -> Result:
-    """Judge a table with one row for each replicate: a DataFrame, or the path of a file.
+    """Judge a table that any tool wrote, with one row for each replicate.
 
-    Without a `subject` every implementation gates. `comparison` and `tolerance` are those of a
-    study's reference, and hold for all the `references`. It knows the column names of broom,
-    DeclareDesign, rsimsum and Stata. `columns` maps ours to any others, `by` names the factors,
-    and `ignore` the columns that only look like standard errors or intervals. `read` settles an
-    ambiguous file. A missing or invalid row is a lost replicate. Raises `StudyError` for a
-    malformed table.
+    It knows the column names of broom, DeclareDesign, rsimsum and Stata. A missing or invalid
+    row is a lost replicate, and a malformed table raises `StudyError`.
+
+    Parameters
+    ----------
+    table
+        A DataFrame, or the path of a file.
+    subject
+        The method whose verdicts gate. Without it, all do.
+    references
+        The methods that the subject is compared with.
+    properties
+        A second table, of property rows, which the default rules judge.
+    truth
+        The true value, where the table has no column of it.
+    columns
+        For a column of ours, the table's name for it.
+    by
+        The columns that are factors.
+    comparison, tolerance, incomparable_se
+        As for an `RReference`. They hold for all the `references`.
+    efficiency_bounds
+        For the property cells of a label, the least possible SD of root n times the error.
+    margins, calibrated, conservative, failure_bound
+        As for a `StudyRecord`.
+    read
+        Keys that settle an ambiguous file, such as `{"decimal": ","}`.
+    truth_varies
+        Whether each row may have a truth of its own.
+    ignore
+        Columns that only look like standard errors or intervals.
+
+    Returns
+    -------
+    Result
+        As `run` gives.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> estimates = np.random.default_rng(1).normal(2, 0.1, 2000)
+    >>> judge(pd.DataFrame({"b": estimates, "se": 0.1}), truth=2).passed
+    True
     """
     columns, by, notes = dict(columns or {}), _several(by), list[str]()
     incomparable = _several(incomparable_se)

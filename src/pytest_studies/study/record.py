@@ -65,31 +65,82 @@ _ErrorType = Annotated[
 class StudyRecord:
     """A study: laws with known truths, methods, and what they must be shown to do.
 
-    pytest collects one from a file `study_*.py`, and `run` runs one anywhere.
+    pytest collects one from a file `study_*.py`, and `run` runs one anywhere. All fields are
+    keywords, and paths start at the study's file. A mistake raises `StudyError`.
 
     Parameters
     ----------
     slug
-        Its name, and that of its folder of evidence.
+        Its short name, and that of its folder of evidence.
     scenarios
-        Each `Scenario` by its name, such as `grid` gives.
+        Each `Scenario` by its name, such as `grid` gives. With `cells` they may be left out.
     fit, methods
-        One estimator, or several by name. Each is a function of a sample, or an `RMethod`.
+        One estimator, or several by name. Each is a function of a sample, a `batched` one or an
+        `RMethod`. A function returns an answer, such as an `Estimate`, or a dict of them by
+        estimand. It is given a seeded `rng`, the `scenario`'s name and the factors, if it has
+        parameters so named.
     gate
         The methods whose verdicts can turn the run red: all of them by default.
     n, seed
         The sample size where a scenario has none, and the seed of all samples.
-    replicates
-        How many samples each scenario has. With "auto", the default, it stops when its verdicts
-        are known, or at `max_replicates`.
+    replicates, max_replicates
+        How many samples each scenario has. With "auto" it stops when its verdicts are known, or
+        else at `max_replicates`.
     precision
         With "auto": go on until no rate has a larger Monte Carlo error than this.
-
-    The manual's reference has the other fields.
+    references
+        Each `RReference` or `PyReference` that the subject is compared with.
+    subject
+        Your estimator's name in the tables. With `methods`, the one that references and cells go
+        with; the first by default.
+    margins
+        The `Margins` that its statistics must keep.
+    calibrated
+        Hold standard errors and coverage to narrower bands.
+    conservative
+        Allow intervals that cover too often, and tests that reject too seldom.
+    point_only
+        Test only the bias, of a method that gives no standard error or interval.
+    truth_varies_by_replicate
+        Each `Estimate` gives its own `truth`, for a target that depends on the fit. There can then
+        be no reference. Where the law can tell the truth, use a `Draw`.
+    failure_bound
+        The share of its replicates that a method may lose, at most 0.05. It may be a dict by
+        method.
+    recorded_errors
+        Further types of exception that cost a replicate, rather than stop the run.
+    timeout
+        The seconds after which a fit is lost.
+    publication_policy, red_cells
+        With "reporting", the items in `red_cells` may be published red. Each has a pair (owner,
+        reason).
+    cells, rules
+        The `Cell`s that test properties. For a family, `rules` may have a `Rule`, or regions by the
+        names of its default clauses.
+    witness
+        A function from a sample to a number. The evidence shows whether the samples that cells lost
+        were unusual in it.
+    summarizer
+        Your own judge of the property rows, which the differential holds the engine against.
+    optional_packages
+        Packages that the fast tier may find missing. It then skips the fits that need them.
+    modules
+        Files that bear on the answers, and cannot be seen to.
+    known_gaps
+        Modules that the published manifest is known to lack.
+    amendments
+        An `Amendment` for each change of design that followed a verdict.
+    document
+        The Markdown file, or files, that quote the study and must stay true.
+    descriptions, limitations, comparator_survey
+        For the report and the document: what each name means, what the study does not show, and
+        each implementation that you considered.
+    declared_in
+        The study's file. It is filled in for you, and `dataclasses.replace` keeps it.
 
     Examples
     --------
-    >>> from pytest_studies import Estimate
+    >>> from pytest_studies import Estimate, Scenario
     >>> STUDY = StudyRecord(
     ...     slug="mean",
     ...     scenarios={"normal": Scenario(lambda rng, n: rng.normal(0, 1, n), {"mean": 0})},

@@ -41,10 +41,22 @@ from pytest_studies.study.model import Study
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result(Presented):
-    """The tables of a study, with the columns of its evidence files.
+    """What `run`, `judge` and `load` give: a study's tables, with its evidence files' columns.
 
     In each, `implementation` names the method, and a grid's factors are columns. Printed, it is the
     table that closes a run. In a notebook it shows itself as the report.
+
+    Examples
+    --------
+    >>> from pytest_studies import Estimate, StudyRecord, grid, run
+    >>> laws = grid(lambda rng, n: rng.normal(0, 1, n), truth=0, n=[25])
+    >>> study = StudyRecord(slug="z", scenarios=laws, fit=lambda x: Estimate(x.mean(), 0.2), seed=1)
+    >>> result = run(study)
+    >>> result.verdicts[["item", "outcome"]]
+                               item outcome
+    0  truth[subject-n=25-estimate]    pass
+    >>> result.sample("n=25", 0).shape
+    (25,)
     """
 
     _tables: Mapping[str, pd.DataFrame]
@@ -134,14 +146,17 @@ class Result(Presented):
 
     @cached_property
     def performance_tests(self) -> pd.DataFrame:
+        """The verdicts against the truth."""
         return self._table("performance-tests.csv")
 
     @cached_property
     def equivalence(self) -> pd.DataFrame:
+        """The verdicts against the references."""
         return self._table("equivalence.csv")
 
     @cached_property
     def properties(self) -> pd.DataFrame | None:
+        """The verdicts of the property cells, if there are any."""
         return self._table("properties.csv")
 
     @cached_property
@@ -173,6 +188,7 @@ class Result(Presented):
         return study_page.render(self._tables, self._manifest)
 
     def text(self, *, colour: bool = False) -> str:
+        """The table that `print` shows. Of a long one, it has the worst rows."""
         notes = [*self._notes, *overview.notes(self._verdicts)]
         return terminal.Outcome(notes, overview.tables(self._verdicts)).text(colour=colour)
 
