@@ -8,10 +8,12 @@ import compileall
 import sys
 
 import of_checks
+import of_doors
 import of_hunts
 import of_kinds
 import of_panel
 import of_peers
+import of_replicates
 import of_runner
 import of_stopping
 import of_verdicts
@@ -26,7 +28,10 @@ MEASUREMENTS = {
     "alarms": of_hunts.false_alarms,
     "misses": of_stopping.misses,
     "assert": of_stopping.one_line,
-    "replicate": of_runner.replicate,
+    "replicate": of_replicates.replicate,
+    "student": of_replicates.student,
+    "starter": of_checks.starter,
+    "doors": of_doors.doors,
     "r": of_runner.handing_to_r,
     "kill": of_runner.kill,
     "million": of_runner.million_rows,

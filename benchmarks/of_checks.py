@@ -13,6 +13,8 @@ from playwright.sync_api import sync_playwright
 
 from pytest_studies import judge
 
+#: The commit of version 0.1.0.
+RELEASE = "3092545"
 SMALL = """
     from pytest_studies import Estimate, Scenario, StudyRecord
 
@@ -56,14 +58,38 @@ def start():
     )
 
 
+def starter():
+    """Each version runs its own starter, in the same environment."""
+
+    def seconds(source):
+        with project() as folder:
+            python = "env", f"PYTHONPATH={source}", sys.executable
+            cost(*python, "-c", "from pytest_studies.cli import main; main()", "init", folder)
+            return cost(*python, *PYTEST[1:], "-m", "study", cwd=folder).wall
+
+    with project() as old:
+        cost("git", "archive", "--output", old / "source.tar", RELEASE, "src")
+        shutil.unpack_archive(old / "source.tar", old)
+        cost(sys.executable, "-m", "compileall", "-q", old)
+        pairs = [[seconds(each / "src") for each in (ROOT, old)] for _ in range(7)]
+    now, then = map(min, zip(*pairs, strict=True))
+    found = f"{now / then:.2f} ({now:.1f} and {then:.1f} s)"
+    yield row("The starter study to its page, over version 0.1.0's", found, 0.5, now <= then / 2)
+
+
 def fast_tier():
+    floor = cost(sys.executable, "-c", "import pytest, statsmodels.api", repeats=5).cpu
     studies = sorted(ROOT.glob("studies/*/study_*.py"))
-    wall = cost(*PYTEST, "-m", "fast", *studies, repeats=3).wall
-    yield row(
-        f"The fast tier of the {len(studies)} studies", f"{wall:.1f} s", "under 10", wall < 10
-    )
-    wall = cost(*PYTEST, "-m", "fast", repeats=3).wall
-    yield row("The same with the benchmarks and cross-checks", f"{wall:.1f} s")
+    parts = {f"the {len(studies)} studies": studies, "those and the YAML kinds": ["studies"]}
+    for name, paths in parts.items():
+        for state, flags, limit in (("no cache", ["--study-fresh"], 5), ("a second run", [], 2)):
+            cpu = cost(*PYTEST, "-m", "fast", *flags, *paths, repeats=3).cpu
+            yield row(
+                f"The fast tier of {name}, {state}, over importing pytest and statsmodels",
+                f"{cpu / floor:.1f} ({cpu:.1f} and {floor:.1f} CPU-s)",
+                limit,
+                cpu <= limit * floor,
+            )
     with project(**{f"study_{i:02}_py": SMALL.format(index=i) for i in range(50)}) as folder:
         cost(*PYTEST, "-m", "study", "-n", "auto", cwd=folder)
         files = sorted(folder.glob("study_*.py"))

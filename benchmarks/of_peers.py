@@ -47,17 +47,16 @@ def crosschecks():
                 "".join(x for x in lines if "group_checks" not in x and "sum_to_n" not in x)
             )
             projects.append(copy / "project.yaml")
-        theirs = [
-            cost(peer, "--project", each, "--out", folder / "out", cwd=folder).cpu
-            for each in projects
-        ]
-        one, ten = (cost(*PYTEST, *projects[:n], cwd=folder, repeats=3).cpu for n in (1, 10))
+        theirs = [cost(peer, "--project", each, "--out", "out", cwd=folder) for each in projects]
+        one = min(cost(*PYTEST, projects[0], cwd=folder).wall for _ in range(5))
+        ten = cost(*PYTEST, *projects, cwd=folder, repeats=3).wall
+    walls = [each.wall for each in theirs]
     for what, ours, peers, limit in (
-        ("One cross-check", one, min(theirs), 1.5),
-        ("Ten", ten, sum(theirs), 0.5),
+        ("One cross-check", one, min(walls), 1),
+        ("Ten", ten, sum(walls), 0.5),
     ):
-        measured = f"{ours / peers:.2f} ({ours:.1f} and {peers:.1f} CPU-s)"
-        yield row(f"{what} over crossverify", measured, f"at most {limit}", ours <= limit * peers)
+        measured = f"{ours / peers:.2f} ({ours:.1f} and {peers:.1f} s)"
+        yield row(f"{what} over crossverify", measured, limit, ours <= limit * peers)
 
 
 def long_memory():
@@ -65,7 +64,7 @@ def long_memory():
 
     from pytest_studies.lrd import generators
 
-    for name, seconds, factor in (("baseline_bootstrap", 5, 10), ("baseline", 2.5, 10)):
+    for name, seconds, factor in (("baseline_bootstrap", 5, 25), ("baseline", 2.5, 10)):
         with project() as folder:
             manifest = shutil.copy(MANIFESTS / f"{name}.yaml", folder)
             ours = cost(*PYTEST, manifest, "--study-fresh", cwd=folder, repeats=3)

@@ -11,7 +11,7 @@ from measuring import PYTEST, ROOT, cost, project, row
 
 STUDY = """
     import numpy as np
-    from pytest_studies import Estimate, Margins, Scenario, StudyRecord
+    from pytest_studies import Estimate, Scenario, StudyRecord
 
     def fit(x):
         estimate = Estimate(x.mean(), std_error=x.std(ddof=1) / np.sqrt(len(x)))
@@ -20,31 +20,8 @@ STUDY = """
     truth = {{f"mean{{i}}": 0.0 for i in range({estimands})}}
     STUDY = StudyRecord(
         slug="trivial", scenarios={{"normal": Scenario(lambda rng, n: rng.standard_normal(n), truth)}},
-        fit=fit, n=100, replicates={replicates}, seed=1, margins=Margins(bootstrap_replicates={draws}),
+        fit=fit, n=100, replicates={replicates}, seed=1,
     )
-"""
-LOOP = """
-    import sys
-    import numpy as np
-
-    rng, rows = np.random.default_rng(1), []
-    for _ in range(int(sys.argv[1])):
-        x = rng.standard_normal(100)
-        mean, half = x.mean(), 1.96 * x.std(ddof=1) / np.sqrt(len(x))
-        rows.append((mean, mean - half, mean + half))
-"""
-SIMDESIGN = """
-    suppressMessages(library(SimDesign))
-    invisible(runSimulation(
-      createDesign(n = 100), as.integer(commandArgs(TRUE)),
-      generate = function(condition, fixed_objects) rnorm(condition$n),
-      analyse = function(condition, dat, fixed_objects) {
-        half <- 1.96 * sd(dat) / sqrt(length(dat))
-        c(mean = mean(dat), lower = mean(dat) - half, upper = mean(dat) + half)
-      },
-      summarise = function(condition, results, fixed_objects) c(bias = bias(results$mean, 0)),
-      seed = 1, save = FALSE, verbose = FALSE, progress = FALSE
-    ))
 """
 HANDOVER = """
     import timeit
@@ -75,31 +52,9 @@ SLOW = """
 """
 
 
-def _study(replicates, estimands=1, draws=10_000):
+def _study(replicates, estimands):
     with project(study_trivial_py=STUDY.format(**locals())) as folder:
         return cost(*PYTEST, "-m", "study", cwd=folder)
-
-
-def replicate():
-    """Two sizes cancel start-up. SimDesign does no bootstrap, so ours is the smallest allowed."""
-    small, large = 10_000, 110_000
-    with project(loop_py=LOOP, peer_R=SIMDESIGN) as folder:
-        runs = {
-            "ours": lambda count: _study(count, draws=100),
-            "SimDesign": lambda count: cost("Rscript", "peer.R", count, cwd=folder),
-            "loop": lambda count: cost(sys.executable, "loop.py", count, cwd=folder),
-        }
-        each = {
-            name: 1e6 * (run(large).cpu - run(small).cpu) / (large - small)
-            for name, run in runs.items()
-        }
-    ratio = each["ours"] / each["SimDesign"]
-    measured = f"{ratio:.2f} ({each['ours']:.0f} and {each['SimDesign']:.0f} µs)"
-    yield row("A trivial replicate over SimDesign's", measured, "at most 0.9", ratio <= 0.9)
-    yield row(
-        "The same over a bare Python loop's",
-        f"{each['ours'] / each['loop']:.1f} ({each['loop']:.0f} µs)",
-    )
 
 
 def handing_to_r():

@@ -94,6 +94,7 @@ class Handoff:
 
     Examples
     --------
+    >>> from pytest_studies import Estimate
     >>> def fit(x):
     ...     kept = np.sort(x)[1:-1]
     ...     return Handoff({"centre": Estimate(kept.mean(), 0.1)}, data=kept)

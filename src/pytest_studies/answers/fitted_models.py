@@ -35,7 +35,7 @@ def from_statsmodels(
     --------
     >>> from statsmodels.regression.linear_model import OLS
     >>> fitted = OLS([1.0, 3.0, 2.0], [1.0, 1.0, 1.0]).fit()
-    >>> round(from_statsmodels(fitted, {"mean": 0})["mean"].std_error, 3)
+    >>> print(round(from_statsmodels(fitted, {"mean": 0})["mean"].std_error, 3))
     0.577
     """
     found = coefficients.of(result, alpha)

@@ -208,6 +208,9 @@ class FitProcess:
         cause = f"the process exited with status {status}"
         if status < 0:
             cause = f"the process was killed by signal {-status} ({signal.strsignal(-status)})"
-        self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - 2000))
-        output = self._output.read().decode(errors="replace").strip()
+        self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - 20_000))
+        lines = self._output.read().decode(errors="replace").splitlines()
+        # Of Python's report of a crash, only the user's own frames tell anything.
+        idle = f'  File "{Path(__file__).parents[1]}/', '  File "<frozen ', "Extension modules: "
+        output = "\n".join(each for each in lines if not each.startswith(idle)).strip()[-2000:]
         return f"{cause}. Its last output:\n{output}" if output else cause
