@@ -39,7 +39,7 @@ def on_a_grid():
 #: Each is timed within a script, after its imports and after what stands before a "# timed".
 SCRIPTS = {
     "`assert_valid`, 2,000 replicates": "assert_valid(mean, draw=draw, truth=1, n=200, replicates=2000 * K)",
-    "`assert_valid`, 20 estimands": "assert_valid(mean, draw=lambda rng, n: rng.normal(size=(20 * K, n)), truth=np.zeros(20 * K), n=200)",
+    "`assert_valid`, 20 estimands": "assert_valid(mean, draw=lambda rng, n: rng.normal(size=(20 * K, n)), truth=np.zeros(20 * K), n=200, replicates=1500)",
     "`assert_valid`, batched, n = 5,000": "assert_valid(batched(mean), draw=draw, truth=1, n=5000 * K, replicates=1000)",
     "`assert_agrees`, 2,000 replicates": "assert_agrees(mean, batched(mean), draw=draw, n=200, replicates=2000 * K)",
     "`assert_distribution`, 100,000 draws": "from scipy import stats # timed assert_distribution(lambda rng, n: rng.gamma(2, 1, n), stats.gamma(2), distance=0.01 / K**0.5)",

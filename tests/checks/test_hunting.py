@@ -251,3 +251,13 @@ def test_a_misspelt_factor_is_refused_beside_a_fit_in_r(tmp_path):
             space={"sprad": (1, 2), "trim": (0.0, 0.2)},
             n=9,
         )
+
+
+def test_a_large_budget_is_not_counted_once_for_each_law():
+    def failing(x):
+        return Estimate(x.mean() if len(x) < 500 else np.nan, 1)
+
+    def draw(rng, n):
+        return rng.normal(size=n)
+
+    assert hunt(failing, draw=draw, truth=0, space={"n": (2, 600)}, fits=45_000).found

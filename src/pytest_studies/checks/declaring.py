@@ -46,11 +46,17 @@ def sides(fit: Fit, other: Fit | None = None, tolerance: float | None = None) ->
     return fields | {"references": [PyReference(theirs, second, tolerance=tolerance)]}
 
 
-def study(caller: str, **fields: Any) -> Study:
+def study(caller: str, *, is_lenient: bool = False, **fields: Any) -> Study:
     """With a reference, it has no truth."""
     try:
         record, has_truth = StudyRecord(slug=caller, **fields), "references" not in fields
-        found = Study(record, Path.cwd() / NO_FILE, is_collected=False, has_truth=has_truth)
+        found = Study(
+            record,
+            Path.cwd() / NO_FILE,
+            is_collected=False,
+            has_truth=has_truth,
+            is_lenient=is_lenient,
+        )
         found.check()
     except StudyError as error:
         # In the caller's words: it gave a draw and a truth, and no study.

@@ -155,8 +155,8 @@ class _Law:
             own = grids.grid(self.draw, self.truth, None, **levels)
             scenarios.update(own)
             named |= dict.fromkeys(own, point)
-        study = declaring.study("hunt", scenarios=scenarios, **self.fields)
-        return dataclasses.replace(study, is_lenient=True).with_its_truths(), named
+        study = declaring.study("hunt", is_lenient=True, scenarios=scenarios, **self.fields)
+        return study.with_its_truths(), named
 
 
 def _require_read(law: _Law, fits: Sequence[Fit]) -> None:

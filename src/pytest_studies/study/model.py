@@ -342,12 +342,14 @@ class Study:
             raise StudyError(f"red_cells names {name!r}, which is no item. {nearest(name, names)}")
         for name in {"/".join(key) for key in self.cells}.intersection(self.record.scenarios):
             raise StudyError(f"the scenario {name!r} has the name of a cell: rename one")
-        rows = sum(
+        # The laws of a hunt share one budget.
+        rows = (max if self.is_lenient else sum)(
             task.replicates * len(task.cells or task.estimands) * len(task.methods)
             for task in self.tasks.values()
         )
         if rows > MOST_ROWS:
-            lower = ": lower max_replicates" * bool(self.record.looks)
+            budget = "fits" if self.is_lenient else "max_replicates"
+            lower = f": lower {budget}" * bool(self.record.looks)
             raise StudyError(f"it would have {rows:,} rows, and the limit is {MOST_ROWS:,}{lower}")
         if self.record.looks and not self.record.precision:
             self._require_something_to_stop_on()
