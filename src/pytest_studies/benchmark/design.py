@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pytest_studies.benchmark import functions, inherited, records, samples
-from pytest_studies.benchmark.draws import BATCH_VALUES
+from pytest_studies.benchmark.draws import BATCH_VALUES, KEPT_VALUES
 from pytest_studies.benchmark.estimation import Estimation
 from pytest_studies.benchmark.fits import FIELDS, Fits, width
 from pytest_studies.benchmark.records import Record
@@ -45,7 +45,6 @@ class BenchmarkDesign(Design):
     """An invalid estimate is a result. An error, a crash or a timeout costs only its own fit."""
 
     records_crashes = True
-    batch = BATCH_VALUES
 
     def __init__(
         self, spec: Spec, supplies: Supplies, folder: Path = Path(), scope: Scope | None = None
@@ -54,6 +53,8 @@ class BenchmarkDesign(Design):
         operators = *spec.contaminations, *spec.corrections
         self.draws_in_r = any(part.r for part in (*spec.cells, *operators))
         self.folder, self.timeout = folder, supplies.timeout
+        draws = sum({each.settings["n_bootstrap"] for each in spec.methods})
+        self.batch = min(BATCH_VALUES, 1 + KEPT_VALUES // (1 + draws))
         self._methods = [Estimation(spec, m, supplies.models.get(m.label)) for m in spec.methods]
         self.tasks = records.tasks_of(spec, self._methods, supplies.observed)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from pytest_studies.runtime import seeds
 
 #: The number of values in one call of an estimator. Beyond this, arrays fall out of the cache.
 BATCH_VALUES = 2**17
+#: The most values that are kept of the draws of one batch of records.
+KEPT_VALUES = 2**23
 
 
 def _form(method: Contender, record: Record) -> str | None:
@@ -74,11 +76,25 @@ def resampled(method: Contender, record: Record) -> tuple[Any, Iterator[np.ndarr
             samples.stacked([samples.rows(record.data, at) for at in own]) for own in picks
         )
     steps = increments(method, record)
+    size = max(1, BATCH_VALUES // len(steps))
+    counts = [min(size, total - start) for start in range(0, total, size)]
     if resampler:
-        value, simulate = resampler.function(steps, seeds.stream(record.seed, resampler.name))
+        value, drawn = _simulated(resampler, record, steps, counts)
         model = resampler.estimand, value
     else:
-        simulate = _blocks(steps, record, method.settings["bootstrap_block_len"])
-    size = max(1, BATCH_VALUES // len(steps))
-    counts = (min(size, total - start) for start in range(0, total, size))
-    return model, (from_increments(method, record, simulate(count)) for count in counts)
+        drawn = map(_blocks(steps, record, method.settings["bootstrap_block_len"]), counts)
+    return model, (from_increments(method, record, each) for each in drawn)
+
+
+def _simulated(
+    resampler: Resampler, record: Record, steps: np.ndarray, counts: list[int]
+) -> tuple[float, Iterable[np.ndarray]]:
+    """A model's fitted value and its draws. They cost as much as most estimators' fits to them."""
+    # A path has one step fewer than it has values.
+    key = resampler.name, len(steps), *counts
+    if key not in record.simulated:
+        value, simulate = resampler.function(steps, seeds.stream(record.seed, resampler.name))
+        if sum(counts) * len(steps) > KEPT_VALUES:
+            return value, map(simulate, counts)
+        record.simulated[key] = value, [np.array(simulate(count)) for count in counts]
+    return record.simulated[key]  # type: ignore[no-any-return]

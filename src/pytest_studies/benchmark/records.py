@@ -6,7 +6,7 @@ import copy
 import hashlib
 import reprlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ class Record(Sample):
     truths: dict[str, float]
     representation: str | None
     wants_intervals: bool
+    #: What has been simulated from a model of it, which serves every estimator that asks the same.
+    simulated: dict[object, Any] = field(default_factory=dict)
 
     @property
     def sha256(self) -> str:

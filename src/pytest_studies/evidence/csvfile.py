@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import csv
 import gzip
 import io
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import IO
-
-import numpy as np
 
 from pytest_studies.deferred import pd
 from pytest_studies.evidence.cells import alike, as_text, from_text
@@ -73,22 +73,23 @@ def read(path: Path, more_text: Callable[[list[str]], list[str]] = lambda _: [])
     return map_text(frame, from_text)
 
 
-def difference(frame: pd.DataFrame, path: Path, ignore: Iterable[str] = ()) -> str | None:
+def difference(frame: pd.DataFrame, path: Path, ignore: Collection[str] = ()) -> str | None:
     """The first place where a file differs from a table by more than float noise, if any."""
-    ours, theirs = (
-        pd.read_csv(source, dtype=object, keep_default_na=False)
-        for source in (io.StringIO(text_of(frame)), path)
-    )
-    if list(ours) != list(theirs):
-        return f"{path.name} has other columns: {', '.join(sorted(set(ours) ^ set(theirs)))}"
+    with open(path, encoding="utf-8", newline="") as file:
+        (names, *ours), (header, *theirs) = (
+            [*filter(None, csv.reader(each))] or [[]]
+            for each in (io.StringIO(text_of(frame)), file)
+        )
+    if names != header:
+        return f"{path.name} has other columns: {', '.join(sorted({*names} ^ {*header}))}"
     if len(ours) != len(theirs):
         return f"{path.name} has {len(theirs)} rows where {len(ours)} are expected"
     # Beside a relative allowance, a number that cancels to nearly 0 has one in its row's unit.
     units = frame.filter(_YARDSTICKS).min(axis=1).clip(upper=1).fillna(0).to_numpy(float)
-    for name in ours.columns.drop(list(ignore), errors="ignore"):
-        for row in np.flatnonzero(ours[name] != theirs[name]):
-            expected, found = ours[name].iloc[row], theirs[name].iloc[row]
-            if not alike(expected, found, 1e-5 if name in _NOISY else 1e-9 * units[row]):
-                key = ", ".join(theirs.iloc[row, :3])
-                return f"{path.name} has {name} = {found!r} for ({key}), not {expected!r}"
+    for unit, own, line in zip(units, ours, theirs, strict=True):
+        for name, expected, found in itertools.zip_longest(names, own, line, fillvalue=""):
+            if expected != found and name not in ignore:
+                if not alike(expected, found, 1e-5 if name in _NOISY else 1e-9 * unit):
+                    key = ", ".join(line[:3])
+                    return f"{path.name} has {name} = {found!r} for ({key}), not {expected!r}"
     return None

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 import shlex
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 
@@ -45,6 +45,8 @@ _DERIVED = {
     "empirical_sd": "The spread of the estimates shrinks as one over root n.",
     "reported_se": "The standard errors shrink as one over root n.",
 }
+#: Studies that share a document each ask for all the others.
+_under = functools.cache(model.under)
 
 
 def _described(study: Study) -> Iterator[tuple[str, str, str | None]]:
@@ -71,7 +73,7 @@ class Documents:
         self.evidence, self.study = evidence, evidence.study
         self._frames = published.frames(evidence.folder, evidence.manifest, only=published.SHORT)
 
-    @cached_property
+    @functools.cached_property
     def blocks(self) -> dict[str, str]:
         """The Markdown of each block that the study has."""
         grids = study_tables.grids(self._frames, self.evidence.manifest["design"])
@@ -89,7 +91,7 @@ class Documents:
         )
         return blocks | {"limitations": "\n".join(lines)}
 
-    @cached_property
+    @functools.cached_property
     def quantities(self) -> dict[str, object]:
         rows = {
             item_name("summary", (row[column] for column in KEY)): row
@@ -102,9 +104,9 @@ class Documents:
         }
         return found | dict(provenance.flattened(self.evidence.manifest["design"], "design"))
 
-    @cached_property
+    @functools.cached_property
     def _neighbours(self) -> list[Study]:
-        return model.under(sources.project_root(self.study.folder) or self.study.folder)
+        return _under(sources.project_root(self.study.folder) or self.study.folder)
 
     def _own(self, name: str, path: Path) -> str | None:
         """The name without its slug, or None if it is that of another study of this document."""
@@ -132,7 +134,7 @@ class Documents:
                     else study.slug
                 )
 
-            grid = _REGISTERS[kind](model.under(path.parent / folder), link)
+            grid = _REGISTERS[kind](_under((path.parent / folder).resolve()), link)
             return markup.markdown(grid) if grid.rows else "There are none."
         own = self._own(name, path)
         if own is not None and own not in self.blocks:
