@@ -109,3 +109,24 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(project):
     project.write("t.csv", "implementation,estimate\nZoë,1\nZoë,2\nZoë,4\n")
     run = project.cli("judge", "t.csv", "--truth=0", "--out=o", env={"PYTHONIOENCODING": "ascii"})
     assert r"Zo\xeb" in run.red().output
+
+
+DOORS = """
+    from study_mean import STUDY, draw, fit
+
+    from pytest_studies import Estimate, assert_valid, batched, load, run
+
+    def test_one_line():
+        assert_valid(fit, draw=draw, truth=2.0, n=500)
+        assert_valid(batched(lambda x: Estimate(x.mean(axis=1), 0.1)), draw=draw, truth=2, n=400)
+
+    def test_run_gives_the_published_rows():
+        found, published = run(STUDY, workers=2), load("evidence/sample-mean")
+        assert found.replicates["estimate"].tolist() == published.replicates["estimate"].tolist()
+"""
+
+
+def test_the_starter_goes_through_all_three_doors(project):
+    project.cli("init", ".").green()
+    project.run().green()
+    assert project.write("test_doors.py", DOORS).pytest().green().outcomes("test_") == {"passed"}

@@ -152,6 +152,41 @@ def test_samples_of_several_shapes_and_a_law_that_writes_over_its_last_one():
     same_rows(ran(batched(mean), reusing), ran(mean))
 
 
+def test_a_method_of_a_class_that_writes_over_its_last_answer():
+    class Keeper:
+        held = np.zeros((1024, 2))
+
+        @batched
+        def fit(self, x):
+            self.held[: len(x)] = x[:, :2]
+            return Estimate(self.held[: len(x)], 1)
+
+    same_rows(
+        *(ran(fit, truth=np.zeros(2)) for fit in (Keeper().fit, lambda x: Estimate(x[:2], 1)))
+    )
+
+
+def hidden(x, values):
+    """Masked for the samples that start above 2, which for a lone value gives `np.ma.masked`."""
+    return np.ma.masked_where(x[..., 0] > 2, values)[()]
+
+
+@pytest.mark.parametrize("mark", [batched, lambda fit: fit])
+@pytest.mark.parametrize(
+    ("fit", "truth"),
+    [
+        (lambda x: Estimate(hidden(x, x.mean(-1)), 0.3), 0),
+        (lambda x: Estimate(x.mean(-1), hidden(x, x.std(-1))), 0),
+        (lambda x: Estimate(x.mean(-1), ci=(hidden(x, x.min(-1)), x.max(-1))), 0),
+        (lambda x: Estimate(np.ma.masked_greater(x[..., :1], 2), 1), np.zeros(1)),
+        (lambda x: PValue(hidden(x, stats.norm.cdf(x[..., 1]))), "null"),
+    ],
+)
+def test_a_masked_answer_is_lost_and_is_not_taken_for_0(fit, truth, mark):
+    expected = ran(lambda x: Estimate(np.where(x[0] > 2, np.nan, 0), 1)).failures["replicate"]
+    assert ran(mark(fit), truth=truth).failures["replicate"].tolist() == expected.tolist()
+
+
 def test_a_batch_that_raises_loses_only_the_samples_that_do():
     def picky(x):
         if (x[..., 0] > 2).any():
@@ -173,6 +208,7 @@ def test_a_batch_that_raises_loses_only_the_samples_that_do():
         (lambda x: mean(x[[0] * len(x)]), "depends on the others"),
         (lambda x: Estimate(np.minimum(m := x.mean(1), np.quantile(m, 0.9)), 1), "its value is"),
         (lambda x: Estimate(x.mean(), 1), r"value has the shape \(\)"),
+        (lambda x: [Estimate(each.mean(), x.std()) for each in x], "a list of answers"),
         (lambda x: mean(x.T), r"value has the shape \(12,\)"),
     ],
 )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_studies.answers import unpacking
+from pytest_studies.answers import unpacking, values
 from pytest_studies.answers.estimate import Handoff
 from pytest_studies.errors import Misbatched
 
@@ -33,6 +33,11 @@ class Batch:
         if isinstance(given, Handoff):
             parts = self._answers(name, given.estimates), self._values("data", given.data)
             return list(map(Handoff, *parts))
+        if isinstance(given, list) and any(map(_is_whole, given[:1])):
+            raise Misbatched(
+                "it is batched, but returns a list of answers. Return one answer that holds "
+                "arrays, or else take one sample and leave out batched"
+            )
         if not unpacking.is_answer(given):
             return self._values(name, given, may_be_shared=False)
         first, *others = (each.name for each in dataclasses.fields(given))
@@ -53,7 +58,7 @@ class Batch:
         """The two ends may be a pair, or lie along an array's last axis or its first."""
         is_array = not isinstance(ci, tuple | list)
         if is_array and np.ndim(ci) > 1 and len(ci) == self._count and np.shape(ci)[-1] == 2:
-            ci = np.moveaxis(np.asarray(ci), -1, 0)
+            ci = np.moveaxis(np.asarray(values.unmasked(ci)), -1, 0)
         elif is_array and not (np.ndim(ci) and len(ci) == 2):
             raise self._refusal("ci", ci)
         return list(zip(*(self._values("ci", end) for end in ci), strict=True))
@@ -61,7 +66,8 @@ class Batch:
     def _values(self, name: str, given: Any, *, may_be_shared: bool = True) -> list[Any]:
         if isinstance(given, Mapping):
             return self._dicts({k: self._values(f"{name}[{k!r}]", v) for k, v in given.items()})
-        array = np.asarray(given)
+        # A copy, since the fit may write its next answer over this one.
+        array = np.array(values.unmasked(given))
         if not array.ndim and (may_be_shared or self._count == 1):
             array = np.full(self._count, array)
         if array.shape[:1] != (self._count,):
@@ -69,12 +75,12 @@ class Batch:
         if array.dtype.kind in "biuf":
             self._fields.append((name, array.reshape(self._count, -1).astype(float)))
         if hasattr(given, "columns"):
-            return [row for _, row in given.iterrows()]
+            return [row for _, row in given.copy().iterrows()]
         return array.tolist() if array.ndim == 1 else list(array)
 
     def _refusal(self, name: str, given: Any) -> Misbatched:
         return Misbatched(
-            f"it is batched, and was given {self._count} samples, but {name} has the shape "
+            f"it is batched, but for a batch of {self._count}, {name} has the shape "
             f"{np.shape(given)}. It must return one answer whose arrays have a sample on each "
             "place of their first axis, as x.mean(axis=1) does"
         )
@@ -94,11 +100,15 @@ class Batch:
                         f"it is batched, and a sample's answer depends on the others: its {name} "
                         f"is {batch[at, place]:.8g} in a batch of {self._count}, and "
                         f"{own[place]:.8g} alone. The samples lie along the first axis, so look "
-                        "for a mean, a sum or a len() that lacks its axis, or for iterations "
-                        "that stop for all at once"
+                        "for a mean, a sum or a len() that lacks its axis. Iterations that "
+                        "stop for all at once can do this too, and so can single precision"
                     )
 
 
-def _noise(values: np.ndarray) -> float:
-    finite = values[np.isfinite(values)]
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, Mapping | Handoff) or unpacking.is_answer(unpacking.recognised(value))
+
+
+def _noise(column: np.ndarray) -> float:
+    finite = column[np.isfinite(column)]
     return _NOISE * float(np.median(abs(finite - np.median(finite)))) if finite.size else 0

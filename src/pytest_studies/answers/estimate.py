@@ -111,12 +111,17 @@ def number(field: str, value: Any, unusable: float = inf) -> float:
         return nan
     if not isinstance(value, (float, int)):
         if isinstance(value, np.ndarray) and value.size == 1:
-            value = value.item()
+            value = values.unmasked(value).item()
         if np.ndim(value):
             return values.number(field, value)
         if not isinstance(value, numbers.Real | np.bool_):
             raise wrong(field, value, "a number")
     return float(value) if value == value else unusable
+
+
+def _ends(ci: Any) -> list[Any]:
+    given = list(map(values.unmasked, ci)) if isinstance(ci, tuple | list) else values.unmasked(ci)
+    return list(np.ravel(given).tolist())
 
 
 def floats(each: Estimate) -> tuple[float, ...]:
@@ -126,7 +131,7 @@ def floats(each: Estimate) -> tuple[float, ...]:
     lower = upper = nan
     if each.ci is not None:
         is_plain = type(each.ci) is tuple and all(isinstance(end, float) for end in each.ci)
-        ends = each.ci if is_plain else np.ravel(each.ci).tolist()
+        ends = each.ci if is_plain else _ends(each.ci)
         if len(ends) != 2 or None in ends:
             raise wrong("ci", each.ci, "a pair (lower, upper)")
         lower, upper = number("ci", ends[0]), number("ci", ends[1])

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_studies.answers import fitted_models, registry
+from pytest_studies.answers import fitted_models, registry, values
 from pytest_studies.answers.estimate import Estimate
 from pytest_studies.deferred import is_labelled, pd
 from pytest_studies.errors import StudyError, listed
@@ -90,7 +90,9 @@ def each_of(value: Any, count: int, labels: Sequence[Any] | None, field: str) ->
             return _in_order(dict(value.items()), labels)
     if isinstance(value, Mapping) or not np.ndim(value):
         return [value] * count
-    return _counted(list(np.moveaxis(np.asarray(value), -1, 0)), count, f"its {field}")
+    return _counted(
+        list(np.moveaxis(np.asarray(values.unmasked(value)), -1, 0)), count, f"its {field}"
+    )
 
 
 def _counted(parts: list[Any], count: int, what: str) -> list[Any]:

@@ -18,10 +18,16 @@ def is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
+def unmasked(value: Any) -> Any:
+    """NaN for what is masked, where NumPy would give 0 or the value under the mask."""
+    is_masked = isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False))
+    return np.where(value.mask, np.nan, value.data) if is_masked else value
+
+
 def array(field: str, value: Any) -> np.ndarray:
     """As floats. Text and None are no numbers, though NumPy would take them for some."""
     try:
-        found = np.asarray(value)
+        found = np.asarray(unmasked(value))
     except ValueError:
         found = np.asarray(None)
     if found.dtype.kind not in "biuf" or not found.size:

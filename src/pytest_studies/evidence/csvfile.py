@@ -75,11 +75,10 @@ def read(path: Path, more_text: Callable[[list[str]], list[str]] = lambda _: [])
 
 def difference(frame: pd.DataFrame, path: Path, ignore: Collection[str] = ()) -> str | None:
     """The first place where a file differs from a table by more than float noise, if any."""
-    with open(path, encoding="utf-8", newline="") as file:
-        (names, *ours), (header, *theirs) = (
-            [*filter(None, csv.reader(each))] or [[]]
-            for each in (io.StringIO(text_of(frame)), file)
-        )
+    texts = text_of(frame), path.read_text(encoding="utf-8")
+    (names, *ours), (header, *theirs) = (
+        [*filter(None, csv.reader(io.StringIO(each)))] or [[]] for each in texts
+    )
     if names != header:
         return f"{path.name} has other columns: {', '.join(sorted({*names} ^ {*header}))}"
     if len(ours) != len(theirs):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import functools
+import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -28,6 +29,10 @@ class Batched:
 
     def __call__(self, sample: Any, /, *arguments: Any, **given: Any) -> Any:
         return self.fit([sample], *arguments, **given).answers[0]
+
+    def __get__(self, owner: object, kind: type | None = None) -> Batched:
+        """As a decorator of a method."""
+        return self if owner is None else Batched(types.MethodType(self.__wrapped__, owner))
 
     def fit(self, samples: Sequence[Any], /, *arguments: Any, **given: Any) -> Batch:
         return Batch(self.__wrapped__(stacked(samples), *arguments, **given), len(samples))
