@@ -81,7 +81,7 @@ class Laws:
     def __repr__(self) -> str:
         return self._call
 
-    def grid(self, truth: Any = None, **factors: Any) -> grids.Grid:
+    def grid(self, truth: Any = None, **factors: Any) -> grids.Scenarios:
         """Scenarios at these levels. A factor that is left out has no effect."""
         return grids.grid(self.draw, self.truth if truth is None else truth, **factors)
 

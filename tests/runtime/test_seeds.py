@@ -102,7 +102,7 @@ def test_the_callers_generator_is_left_as_it_was():
 
 @given(st.lists(st.tuples(st.integers(0, 50), st.integers(1, 40)), max_size=4))
 def test_seeds_that_are_made_ahead_are_each_replicates_own_in_any_order(runs):
-    replicates = seeds.Replicates(7, "replicate", "a")
+    replicates = seeds.ReplicateSeeds(7, "replicate", "a")
     for number in (each for start, count in runs for each in range(start, start + count)):
         seed, rng, of_fit = replicates.take(number)
         assert seed == seeds.seed(7, "replicate", "a", number)

@@ -12,7 +12,7 @@ from pytest_studies.answers import values
 from pytest_studies.errors import StudyError, one_of
 from pytest_studies.judging import kind_statistics as shared
 from pytest_studies.judging.clauses import Clause
-from pytest_studies.judging.kinds import NO_TRUTH, Aspect, Claim, Columns, Kind, sketch
+from pytest_studies.judging.kinds import NO_TRUTH, Aspect, Columns, Kind, Promise, sketch
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.regions import at_most
 
@@ -110,7 +110,7 @@ class OfDiscoveries(Kind):
     def in_a_cell(self, rows: Columns) -> dict[str, np.ndarray]:
         return {name: rows(name) for name in ("discoveries", "false_share", "any_false")}
 
-    def clauses(self, rows: Columns, claim: Claim) -> Iterable[Clause]:
+    def clauses(self, rows: Columns, claim: Promise) -> Iterable[Clause]:
         """It is read as a size, with no lower limit. With no true null, nothing could fail."""
         if not rows("null_effects").any():
             return

@@ -12,7 +12,7 @@ from pytest_studies.answers import values
 from pytest_studies.errors import StudyError
 from pytest_studies.judging import kind_statistics as shared
 from pytest_studies.judging.clauses import Clause
-from pytest_studies.judging.kinds import NO_TRUTH, Aspect, Claim, Columns, Kind, over, sketch
+from pytest_studies.judging.kinds import NO_TRUTH, Aspect, Columns, Kind, Promise, over, sketch
 from pytest_studies.judging.margins import Margins
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ class OfInterval(Kind):
     def in_a_cell(self, rows: Columns) -> dict[str, np.ndarray]:
         return {name: rows(name) for name in ("covered", "covered_share")}
 
-    def clauses(self, rows: Columns, claim: Claim) -> Iterable[Clause]:
+    def clauses(self, rows: Columns, claim: Promise) -> Iterable[Clause]:
         return shared.coverage("covered_share", claim, "The intervals miss the truth too often.")
 
     def means(self, rows: Columns, margins: Margins) -> dict[str, np.ndarray]:

@@ -13,7 +13,7 @@ from pytest_studies.deferred import special
 from pytest_studies.errors import StudyError, one_of, wrong
 from pytest_studies.judging import kind_statistics as shared
 from pytest_studies.judging.clauses import Clause
-from pytest_studies.judging.kinds import NO_TRUTH, Aspect, Claim, Columns, Kind
+from pytest_studies.judging.kinds import NO_TRUTH, Aspect, Columns, Kind, Promise
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.regions import at_least
 
@@ -99,7 +99,7 @@ class OfPValue(Kind):
         covered = np.where(rows("null") == 1, 1 - rows("rejected"), np.nan)
         return {"rejected": rows("rejected"), "covered": covered, "p": rows("p_value")}
 
-    def clauses(self, rows: Columns, claim: Claim) -> Iterable[Clause]:
+    def clauses(self, rows: Columns, claim: Promise) -> Iterable[Clause]:
         null, power = rows("null"), claim.margins.power
         if null.min() != null.max():
             raise StudyError(

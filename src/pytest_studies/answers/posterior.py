@@ -14,7 +14,7 @@ from pytest_studies.errors import StudyError
 from pytest_studies.judging import kind_statistics as shared
 from pytest_studies.judging import spreads
 from pytest_studies.judging.clauses import Clause
-from pytest_studies.judging.kinds import NO_TRUTH, Aspect, Claim, Columns, Kind, over
+from pytest_studies.judging.kinds import NO_TRUTH, Aspect, Columns, Kind, Promise, over
 from pytest_studies.judging.margins import Margins
 from pytest_studies.runtime import seeds
 
@@ -107,7 +107,7 @@ class OfPosterior(Kind):
     def in_a_cell(self, rows: Columns) -> dict[str, np.ndarray]:
         return {name: rows(name) for name in ("covered", "rank")}
 
-    def clauses(self, rows: Columns, claim: Claim) -> Iterable[Clause]:
+    def clauses(self, rows: Columns, claim: Promise) -> Iterable[Clause]:
         return [shared.uniformity("rank"), *shared.coverage("covered", claim, _TOO_NARROW)]
 
     def means(self, rows: Columns, margins: Margins) -> dict[str, np.ndarray]:

@@ -12,7 +12,7 @@ from pytest_studies.answers import values
 from pytest_studies.judging import kind_statistics as shared
 from pytest_studies.judging import spreads
 from pytest_studies.judging.clauses import Clause
-from pytest_studies.judging.kinds import Aspect, Claim, Columns, Kind, over
+from pytest_studies.judging.kinds import Aspect, Columns, Kind, Promise, over
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.regions import Region
 
@@ -59,7 +59,7 @@ class OfScore(Kind):
     def row(self, answer: Score, truth: Any, seed: Sequence[int]) -> dict[str, float]:
         return {"score": values.number("the score", answer.value)}
 
-    def clauses(self, rows: Columns, claim: Claim) -> Iterable[Clause]:
+    def clauses(self, rows: Columns, claim: Promise) -> Iterable[Clause]:
         if claim.truth is not None:
             meanings = "The mean score is too low.", "The mean score is too high."
             yield Clause("score", shared.OpenMean("score", "mean score", meanings), claim.truth)

@@ -16,7 +16,7 @@ from pytest_studies.errors import StudyError, listed
 from pytest_studies.runtime import coefficients
 
 
-class Coefficients(dict[str, Any]):
+class ModelEstimates(dict[str, Any]):
     """Those of a fitted model. A study need not read them all."""
 
 
@@ -37,7 +37,7 @@ def converted(value: Any, alpha: float, *, bare: bool) -> Any:
     if type(value := recognised(value)) is dict or is_answer(value):
         return value
     if coefficients.is_of_statsmodels(value):
-        return Coefficients(fitted_models.from_statsmodels(value, alpha=alpha))
+        return ModelEstimates(fitted_models.from_statsmodels(value, alpha=alpha))
     is_bare = isinstance(value, numbers.Real | np.ndarray) or (
         is_labelled(value) and value.ndim == 1
     )

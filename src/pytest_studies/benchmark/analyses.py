@@ -120,7 +120,9 @@ class Analyses:
             if (label := self.need(entry.metric, f"{path}.metric", entry.level))
         }
 
-    def confirmation(self, entry: config.Confirmation, labels: list[str]) -> config.Confirmation:
+    def confirmation(
+        self, entry: config.ConfirmationBlock, labels: list[str]
+    ) -> config.ConfirmationBlock:
         contrasts = []
         for index, each in enumerate(entry.contrasts):
             path = f"confirmation.contrasts[{index}]"
@@ -165,7 +167,7 @@ def check_reach(spec: Spec, gate_paths: Iterable[str], problems: Problems) -> No
         count += len(targets)
     if count > _MOST_ITEMS:
         problems.add("gates", f"they make {count:,} items, and the limit is {_MOST_ITEMS:,}")
-    confirmation = spec.confirmation or config.Confirmation.model_construct()
+    confirmation = spec.confirmation or config.ConfirmationBlock.model_construct()
     for key in set(confirmation.domains) - keys - {"process_family"}:
         problems.add("confirmation.domains", f"no cell has the key {key!r}. {nearest(key, keys)}")
     for index, each in enumerate(confirmation.contrasts):

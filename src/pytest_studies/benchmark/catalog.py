@@ -44,7 +44,7 @@ class Answered(Replicates):
 
 
 @dataclass(frozen=True)
-class Kind:
+class MetricKind:
     meaning: str
     #: Its value on each record. One that reads several estimators has none.
     value: Callable[[Answered], np.ndarray] | None = None
@@ -68,9 +68,9 @@ class Kind:
         return self.value is _degradation
 
 
-_scored = partial(Kind, modes=_TRUTH + _STRESS, truth=True)
-_stressed = partial(Kind, modes=_STRESS, scope="stress")
-_corrected = partial(Kind, modes=_TRUTH + _STRESS, scope="correction")
+_scored = partial(MetricKind, modes=_TRUTH + _STRESS, truth=True)
+_stressed = partial(MetricKind, modes=_STRESS, scope="stress")
+_corrected = partial(MetricKind, modes=_TRUTH + _STRESS, scope="correction")
 _covering = partial(_scored, aggregate="rate", interval=True, best=ITS_LEVEL)
 
 
@@ -82,16 +82,18 @@ def _degradation(a: Answered) -> np.ndarray:
     return np.where(a.partner(a.size) < _SMALLEST_DENOMINATOR, np.nan, a.size / a.partner(a.size))
 
 
-def _class(meaning: str, best: float = HIGHEST, options: tuple[str, ...] = ("threshold",)) -> Kind:
-    kind = Kind(meaning, lambda a: a.estimate, "class", _TRUTH, truth=True, scores=True)
+def _class(
+    meaning: str, best: float = HIGHEST, options: tuple[str, ...] = ("threshold",)
+) -> MetricKind:
+    kind = MetricKind(meaning, lambda a: a.estimate, "class", _TRUTH, truth=True, scores=True)
     return replace(kind, best=best, options=options)
 
 
-def _across(scope: str, meaning: str) -> Kind:
-    return Kind(meaning, scope=scope, options=(f"min_{scope}",))
+def _across(scope: str, meaning: str) -> MetricKind:
+    return MetricKind(meaning, scope=scope, options=(f"min_{scope}",))
 
 
-def _of_studies() -> dict[str, Kind]:
+def _of_studies() -> dict[str, MetricKind]:
     """The measures of a study's summary. Those of intervals are at each of a metric's levels."""
     found = {}
     for name, on_each in measures.MEANS.items():
@@ -128,12 +130,14 @@ _COLLAPSE = _stressed(
 )
 
 METRICS = {
-    "validity_rate": Kind(
+    "validity_rate": MetricKind(
         "the fit gave an estimate", lambda a: a.valid, "rate", best=HIGHEST, scores=True
     ),
-    "runtime": Kind("seconds for the point estimate", lambda a: a.field("runtime"), scores=True),
-    "ci_width": Kind("the interval's width", measures.mean_width, interval=True),
-    "ci_availability": Kind(
+    "runtime": MetricKind(
+        "seconds for the point estimate", lambda a: a.field("runtime"), scores=True
+    ),
+    "ci_width": MetricKind("the interval's width", measures.mean_width, interval=True),
+    "ci_availability": MetricKind(
         "the fit gave an interval",
         lambda a: np.isfinite(a.lower) * 1.0,
         "rate",
@@ -210,10 +214,10 @@ METRICS = {
     ),
     "parameter_variant_sensitivity": _across("variants", "SD of the variants' estimates"),
     "max_variant_drift": _across("variants", "range of the variants' estimates"),
-    "instability": Kind(
+    "instability": MetricKind(
         "SD of the bootstrap draws", lambda a: a.field("instability"), modes=_OBSERVED
     ),
-    "preprocessing_sensitivity": Kind(
+    "preprocessing_sensitivity": MetricKind(
         "change of the estimate under a tiny rescaling, over its size",
         lambda a: a.field("preprocessing_sensitivity"),
         modes=_OBSERVED,

@@ -261,7 +261,7 @@ class Contrast(Schema):
     b: Text
 
 
-class Confirmation(Schema):
+class ConfirmationBlock(Schema):
     stage: Annotated[str, word("rehearsal", "confirmation")] = "rehearsal"
     design_sha256: str | None = None
     runtime_sha256: str | None = None
@@ -307,7 +307,7 @@ SECTIONS: dict[str, type[Schema]] = {
     "execution": Execution,
     "seeds": Seeds,
     "validation": Validation,
-    "confirmation": Confirmation,
+    "confirmation": ConfirmationBlock,
 }
 LISTS: dict[str, type[Schema]] = {
     "estimators": EstimatorEntry,

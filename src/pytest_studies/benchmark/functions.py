@@ -6,7 +6,6 @@ import contextlib
 import copy
 import functools
 import importlib
-import importlib.metadata
 import inspect
 import json
 import sys
@@ -23,6 +22,7 @@ from pytest_studies.engine.design import Ingredients
 from pytest_studies.errors import StudyError, nearest
 from pytest_studies.evidence import sources
 from pytest_studies.runtime import hashing, rbridge, rsessions, seeds, usercode
+from pytest_studies.runtime.packages import stated_version
 
 
 def component_of(part: Part) -> Any:
@@ -137,27 +137,18 @@ def ingredients(parts: Sequence[Part], settings: object, others: object = None) 
     return Ingredients([values, hashing.digest_of(settings), others], files, in_r)
 
 
-def _distribution_version(module: str) -> str:
-    top = module.partition(".")[0]
-    try:
-        return importlib.metadata.version(top)
-    except (importlib.metadata.PackageNotFoundError, ValueError):
-        return str(getattr(sys.modules.get(top), "__version__", ""))
-
-
-@functools.cache
 @functools.cache
 def _python_source(folder: Path, name: str) -> tuple[str, str]:
     file = getattr(sys.modules.get(name), "__file__", None)
     if not file:
-        return _distribution_version(name), ""
+        return stated_version(name.partition(".")[0]), ""
     path = Path(file).resolve()
     # An installed package's imports are not followed, so its other modules stand in for them.
     is_package = (path.parent / "__init__.py").exists()
     walk = sources.walk([path], path.parent) if not name.startswith("pytest_studies.") else None
     files = {path, *(path.parent.glob("*.py") if is_package else ()), *(walk.files if walk else ())}
-    versions = [_distribution_version(each) for each in walk.packages] if walk else []
-    return _distribution_version(name), hashing.digest_of(
+    versions = list(map(stated_version, walk.packages)) if walk else []
+    return stated_version(name.partition(".")[0]), hashing.digest_of(
         [sorted(map(hashing.digest, files)), versions]
     )
 

@@ -15,7 +15,7 @@ from pytest_studies.benchmark.analysis import Analysis, MetricInterval
 from pytest_studies.benchmark.catalog import METRICS
 from pytest_studies.benchmark.measured import centre_of
 from pytest_studies.benchmark.spec import Metric
-from pytest_studies.report.figures import BLUE, Plot, colour, short
+from pytest_studies.report.figures import BLUE, Plot, colour, marker, short
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,7 +55,7 @@ def _curves(points: Points, label: str, figure: Figure) -> None:
             if at and positions[at - 1].partition("(")[0] != name.partition("(")[0]:
                 x, y = [*x, math.nan], [*y, math.nan]
             x, y = [*x, at], [*y, own.get(name, math.nan)]
-        handles += axes.plot(x, y, marker="os^D"[index // 7 % 4], color=colour(index), markersize=4)
+        handles += axes.plot(x, y, marker=marker(index), color=colour(index), markersize=4)
     axes.set_xticks(
         range(len(positions)), [short(name) for name in positions], rotation=25, ha="right"
     )

@@ -12,7 +12,7 @@ from pytest_studies.benchmark.lrdbench.stored import Stored
 from pytest_studies.errors import StudyError, one_of
 from pytest_studies.report import ademp, terminal
 from pytest_studies.report.measured import ESTIMAND, Measured
-from pytest_studies.report.paper import Table
+from pytest_studies.report.paper import PaperTable
 from pytest_studies.report.presenting import Presented
 
 
@@ -44,7 +44,7 @@ class BenchmarkResult(Presented):
             self._cells.keys.drop(columns=ESTIMAND).infer_objects().join(numbers, lsuffix="_factor")
         )
 
-    def leaderboard(self, name: str | None = None) -> Table:
+    def leaderboard(self, name: str | None = None) -> PaperTable:
         """One by its name, or else the first. It has `to_latex`, `to_markdown` and `to_frame`."""
         analysis = self._stored.analysis
         if not analysis.standings:
@@ -52,7 +52,7 @@ class BenchmarkResult(Presented):
         one_of(
             "the leaderboard", name := name or next(iter(analysis.standings)), analysis.standings
         )
-        return Table(page.leaderboard(analysis, name), page.leaderboard_grids(analysis)[name])
+        return PaperTable(page.leaderboard(analysis, name), page.leaderboard_grids(analysis)[name])
 
     def html(self) -> str:
         pictures = [plot.picture() for _, plot in plots.plots(self._stored.analysis)]

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypedDict
 
-from pytest_studies.benchmark.catalog import METRICS, Kind
-from pytest_studies.benchmark.config import Confirmation, Contrast, Gate, Report, Uncertainty
+from pytest_studies.benchmark.catalog import METRICS, MetricKind
+from pytest_studies.benchmark.config import ConfirmationBlock, Contrast, Gate, Report, Uncertainty
 from pytest_studies.components import Estimand
 from pytest_studies.judging.looks import Looks
 from pytest_studies.runtime.hashing import digest_of
@@ -144,7 +144,7 @@ class Metric:
     requested: bool = True
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> MetricKind:
         return METRICS[self.name]
 
     @property
@@ -223,7 +223,7 @@ class Spec:
     uncertainty: Uncertainty = field(default_factory=Uncertainty.model_construct)
     gates: list[Gate] = field(default_factory=list)
     training: dict[str, Any] | None = None
-    confirmation: Confirmation | None = None
+    confirmation: ConfirmationBlock | None = None
     report: Report = field(default_factory=Report.model_construct)
     #: The hash of each data file and saved model.
     inputs: dict[str, str] = field(default_factory=dict)
@@ -270,7 +270,7 @@ class Spec:
         estimands = {name: Estimand(**each) for name, each in plain["estimands"].items()}
         if frozen := plain["confirmation"]:
             contrasts = [Contrast.model_construct(**each) for each in frozen["contrasts"]]
-            frozen = Confirmation.model_construct(**frozen | {"contrasts": contrasts})
+            frozen = ConfirmationBlock.model_construct(**frozen | {"contrasts": contrasts})
         sections = {
             "uncertainty": Uncertainty.model_construct(**plain["uncertainty"]),
             "report": Report.model_construct(**plain["report"]),

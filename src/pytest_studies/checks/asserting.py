@@ -141,6 +141,7 @@ def assert_agrees(
     >>> result.passed
     True
     """
+    # `sides` would take None for no other at all.
     constraints.require("other", other, declare.Fit)
     study = declaring.study(
         "assert_agrees",
@@ -168,7 +169,7 @@ def _run(study: Study, is_named: bool, stack: contextlib.ExitStack) -> Result:
     if not is_named:
         law = Scenario(study.tasks[LAW].scenario.draw, declaring.estimands(study))
         study = replace(study, record=replace(study.record, scenarios={LAW: law}))
-    return here.Fits(study.with_its_truths(), here.Fitter(stack)).result()
+    return here.StudyFits(study.with_its_truths(), here.Fitter(stack)).result()
 
 
 def _passed(study: Study, *, is_named: bool = True) -> Result:

@@ -27,7 +27,7 @@ _SHOWN = 8.0
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Finding:
+class HuntFinding:
     """The outcome of a `hunt`. Test its `found`: it has no truth value of its own."""
 
     #: Whether a fault was confirmed.
@@ -47,7 +47,7 @@ class Finding:
     @classmethod
     def of(
         cls, search: Search, worst: Confirmation | None, law: Any, truth: Any, n: int | None
-    ) -> Finding:
+    ) -> HuntFinding:
         """The last three are as the user gave them."""
         space, spent = search.space, search.fitter.spent
         names = [f"hunt_{each}" if each in space else each for each in _COLUMNS]

@@ -67,7 +67,7 @@ class Fitter:
                 method.function = self._in_r[method.name]
 
 
-class Fits(Remote):
+class StudyFits(Remote):
     """The shards of one study."""
 
     design: StudyDesign

@@ -12,7 +12,7 @@ from typing import Any
 
 from pytest_studies.checks import declaring, here, search
 from pytest_studies.checks.declaring import Fit
-from pytest_studies.checks.finding import Finding
+from pytest_studies.checks.finding import HuntFinding
 from pytest_studies.checks.space import Point, Space
 from pytest_studies.errors import StudyError, listed, whole_number, wrong
 from pytest_studies.judging.margins import Margins
@@ -45,7 +45,7 @@ def hunt(
     conservative: bool = False,
     point_only: bool = False,
     failure_bound: float = 0.0,
-) -> Finding:
+) -> HuntFinding:
     """Search for a law under which a method is not valid, or raises, or differs from another.
 
     Parameters
@@ -73,7 +73,7 @@ def hunt(
 
     Returns
     -------
-    Finding
+    HuntFinding
         `found` is true only if a fault was confirmed. Printed, it gives the law and the diagnosis.
 
     Examples
@@ -115,7 +115,7 @@ def hunt(
     if not (points := list(itertools.islice(filter(law.allows, spread), count))):
         raise StudyError("hunt: where is false for every law that was tried")
 
-    def run(stack: contextlib.ExitStack) -> Finding:
+    def run(stack: contextlib.ExitStack) -> HuntFinding:
         line = stack.enter_context(ProgressLine("hunt"))
         fitter = here.Fitter(
             stack,
@@ -127,7 +127,7 @@ def hunt(
         if against is not None:
             law.truth = declaring.estimands(law.study_of(points[:8])[0])
         course = search.Search(factors, law.study_of, law.allows, fitter, budget)
-        return Finding.of(course, course.worst(points), laws or draw, truth, n)
+        return HuntFinding.of(course, course.worst(points), laws or draw, truth, n)
 
     return declaring.for_the_user(run)
 
@@ -149,7 +149,7 @@ class _Law:
         return bool(self.where(**{k: given[k] for k in grids.reader("where", self.where, given)}))
 
     def study_of(self, points: list[Point]) -> tuple[Study, dict[str, Point]]:
-        scenarios, named = grids.Grid(), dict[str, Point]()
+        scenarios, named = grids.Scenarios(), dict[str, Point]()
         for point in points:
             levels = {k: {point[k]: v} for k, v in self.space.values_at(point).items()}
             own = grids.grid(self.draw, self.truth, None, **levels)

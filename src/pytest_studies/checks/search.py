@@ -85,7 +85,7 @@ class Search:
 
     def _suspects(self, study: Study) -> Iterator[str]:
         """A glaring one as soon as it shows, and then the worst of the last round."""
-        fits, alive = here.Fits(study, self.fitter), list(study.tasks)
+        fits, alive = here.StudyFits(study, self.fitter), list(study.tasks)
         size = max(int(self.budget * _FIRST_SHARE / len(alive)), _FIRST)
         alive = self._round(fits, alive, size)
         self._require_an_answer(fits, size)
@@ -100,7 +100,7 @@ class Search:
         yield alive[0]
         yield from (name for name in alive[1:] if self.tried[name][1].distance > 0)
 
-    def _round(self, fits: here.Fits, names: list[str], size: int) -> list[str]:
+    def _round(self, fits: here.StudyFits, names: list[str], size: int) -> list[str]:
         """Bring those laws to that many replicates, and give them with the worst first."""
         stopped = fits.design.study.stopped(dict.fromkeys(names, size))
         wanted = [stopped.tasks[name].span(0, size) for name in names]
@@ -109,7 +109,7 @@ class Search:
         self.tried |= {name: (size, each) for name, each in found.items()}
         return sorted(found, key=lambda name: -found[name].distance)
 
-    def _require_an_answer(self, fits: here.Fits, size: int) -> None:
+    def _require_an_answer(self, fits: here.StudyFits, size: int) -> None:
         """A fit that fails on every sample of every law has a bug, or is called wrongly."""
         if all(each.clause == LOST and each.value == 1 for _, each in self.tried.values()):
             first = fits.design.answers(fits.shards, [fits.design.tasks[0].span(0, size)]).failures[
@@ -145,7 +145,7 @@ class Search:
         return self._run(point, replace(study, record=record))
 
     def _run(self, point: Point, study: Study) -> Confirmation:
-        fits = here.Fits(study, self.fitter)
+        fits = here.StudyFits(study, self.fitter)
         result = fits.result()
         assert result._study
         self.confirmations.append(found := Confirmation(point, result._study, result))

@@ -29,13 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser, meaning: str) -> None:
 
 
 @dataclass
-class Found:
+class Declarations:
     studies: list[Study] = field(default_factory=list)
     benchmarks: list[Benchmark] = field(default_factory=list)
     crosschecks: list[Project] = field(default_factory=list)
 
 
-def _add(path: Path, found: Found) -> None:
+def _add(path: Path, found: Declarations) -> None:
     if not discovery.is_yaml(path):
         from pytest_studies.study import model
 
@@ -56,8 +56,8 @@ def _add(path: Path, found: Found) -> None:
         found.crosschecks.append(project.load(path))
 
 
-def declarations(paths: Sequence[Path], patterns: Sequence[str] = ()) -> Found:
-    found = Found()
+def declarations(paths: Sequence[Path], patterns: Sequence[str] = ()) -> Declarations:
+    found = Declarations()
     for path in paths:
         if path.is_file() and not (path.suffix == ".py" or discovery.is_yaml(path)):
             raise StudyError(f"{path} is neither a study's Python file nor a YAML file")
@@ -88,7 +88,7 @@ def is_evidence(path: Path) -> bool:
     return any((path / name).exists() for name in marks)
 
 
-def evidence(paths: Sequence[Path], patterns: Sequence[str]) -> tuple[list[Path], Found]:
+def evidence(paths: Sequence[Path], patterns: Sequence[str]) -> tuple[list[Path], Declarations]:
     """The runs' folders that are named, or lie in a named folder; and the declarations."""
     folders, others = [], []
     for path in paths:

@@ -114,7 +114,7 @@ def run(given: argparse.Namespace) -> int:
     return 0
 
 
-def _export(folders: dict[str, Path], found: finding.Found, out: Path) -> None:
+def _export(folders: dict[str, Path], found: finding.Declarations, out: Path) -> None:
     """Each run's page, tables and figures under its name, and an index of them."""
     from pytest_studies.report.page import Grid, Link, Page
     from pytest_studies.study import register

@@ -15,7 +15,7 @@ from pytest_studies.crosscheck.project import (
     Consistency,
     Group,
     ProjectFile,
-    Spot,
+    SpotCheck,
     Transform,
 )
 from pytest_studies.errors import StudyError, nearest
@@ -168,7 +168,7 @@ class Checked:
             f"the sum is {shown(total)}, against {claim}",
         )
 
-    def _spot(self, check: Spot) -> Outcome:
+    def _spot(self, check: SpotCheck) -> Outcome:
         reported = self.statistic(check.stat)
         recomputed = _fact(self.intake["spots"][self.config.spot_checks.index(check)])
         rows = f" where {check.where.column} = {check.where.equals}" if check.where else ""

@@ -117,7 +117,7 @@ class Where(Schema):
     equals: str
 
 
-class Spot(Schema):
+class SpotCheck(Schema):
     stat: str
     op: Annotated[str, word("mean", "sum", "count", "median", "min", "max", "std")]
     column: str
@@ -168,7 +168,7 @@ class ProjectFile(Schema):
     transform_checks: list[Transform] = []
     checks: dict[str, Consistency] = {}
     group_checks: list[Group] = []
-    spot_checks: list[Spot] = []
+    spot_checks: list[SpotCheck] = []
     reproducibility: Reproducibility = pydantic.Field(default_factory=Reproducibility)
     tolerance: Tolerance = pydantic.Field(default_factory=Tolerance)
     metadata: dict[str, Any] = {}

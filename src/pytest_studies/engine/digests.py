@@ -24,7 +24,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytest_studies.engine.instructions import Step, Steps
+from pytest_studies.engine.instructions import Instruction, Steps
 
 #: It stands for a value that cannot be looked into, or a name that only running the code tells.
 _DOUBT = object()
@@ -233,7 +233,7 @@ class Digester:
         )
 
     def _resolved(
-        self, steps: list[Step], namespace: dict[str, Any]
+        self, steps: list[Instruction], namespace: dict[str, Any]
     ) -> Iterator[tuple[str, list[Any]]]:
         """Each step as text, with the values that it names in place of their names."""
         at = 0

@@ -15,7 +15,7 @@ _VARIABLES = frozenset((*dis.haslocal, *dis.hasfree))
 _NAMED = frozenset(dis.hasname)
 
 
-class Step(NamedTuple):
+class Instruction(NamedTuple):
     operation: str
     argument: Any
 
@@ -32,14 +32,14 @@ class Steps:
     def _number(self, name: str) -> int:
         return self.variables.setdefault(name, len(self.variables))
 
-    def _of(self, code: CodeType) -> Iterator[Step]:
+    def _of(self, code: CodeType) -> Iterator[Instruction]:
         self.codes.append(code)
         named = code.co_argcount + code.co_kwonlyargcount
         starred = (code.co_flags & 0xC).bit_count()
         numbers = [self._number(name) for name in code.co_varnames[: named + starred]]
         # A parameter's name counts, since factors and keywords are passed by it.
         signature = code.co_varnames[:named], numbers, code.co_argcount, code.co_flags & _FLAGS
-        yield Step("BEGIN", signature)
+        yield Instruction("BEGIN", signature)
         listing: Any = dis.Bytecode(code)
         kept, position = list[dis.Instruction](), dict[int, int]()
         for each in listing:
@@ -49,19 +49,19 @@ class Steps:
             if each.opcode in dis.hasconst:
                 constant = code.co_consts[each.arg or 0]
                 is_code = isinstance(constant, CodeType)
-                yield from self._of(constant) if is_code else [Step("CONSTANT", constant)]
+                yield from self._of(constant) if is_code else [Instruction("CONSTANT", constant)]
             elif each.opcode in _JUMPS:
-                yield Step(each.opname, position[each.argval])
+                yield Instruction(each.opname, position[each.argval])
             elif each.opcode in _VARIABLES:
                 names = each.argval if isinstance(each.argval, tuple) else [each.argval]
-                yield Step(each.opname, [self._number(name) for name in names])
+                yield Instruction(each.opname, [self._number(name) for name in names])
             else:
-                yield Step(each.opname, each.argval if each.opcode in _NAMED else each.arg)
+                yield Instruction(each.opname, each.argval if each.opcode in _NAMED else each.arg)
             # One instruction can both load a constant and return it.
             if each.opcode in dis.hasconst and each.opname != "LOAD_CONST":
-                yield Step(each.opname, None)
+                yield Instruction(each.opname, None)
         handlers = [
             [position.get(at, len(kept)) for at in (each.start, each.end, each.target)]
             for each in listing.exception_entries
         ]
-        yield Step("END", handlers)
+        yield Instruction("END", handlers)

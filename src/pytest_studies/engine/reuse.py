@@ -19,7 +19,7 @@ _MOST_REASONS = 5
 
 
 @dataclass(frozen=True)
-class Plan:
+class Reuse:
     """What is taken over. How much is wanted in the end may not be known yet."""
 
     holdings: Holdings = field(default_factory=Holdings)
@@ -55,12 +55,12 @@ class Plan:
         ]
 
 
-def plan(today: Today, store: AnswerStore, wanted: list[Span], refusal: str | None) -> Plan:
+def plan(today: Today, store: AnswerStore, wanted: list[Span], refusal: str | None) -> Reuse:
     """With a `refusal`, which is the reason, nothing is reused."""
     cache, evidence = store.cache, store.evidence
     if evidence and evidence.is_vouched_for:
         cache.discard()
-        return Plan(Holdings((), evidence.spans))
+        return Reuse(Holdings((), evidence.spans))
     search = _Search(today, wanted)
     holdings = Holdings() if refusal else search.holdings(store)
     if held := spans.common(wanted, holdings.spans):
@@ -68,13 +68,13 @@ def plan(today: Today, store: AnswerStore, wanted: list[Span], refusal: str | No
         if moved := spot_checks.moved(today.remote, trial, held):
             refusal = f"a refit differs from the stored answer, though no change was seen: {moved}"
     if refusal:
-        refused = Plan(refusal=refusal if evidence or cache.logs() else None)
+        refused = Reuse(refusal=refusal if evidence or cache.logs() else None)
         cache.discard()
         if evidence and not evidence.flaw:
             cache.doubt(evidence)
         return refused
     cache.prune(entry.log for entry, _ in holdings.cached)
-    return Plan(
+    return Reuse(
         holdings, (search.reasons, search.otherwise) if evidence or search.reasons else None
     )
 

@@ -178,9 +178,9 @@ class Runner(Generic[T_co]):
         if any(not laws.same(law, samples[key]) for key, law in job.samples.items()):
             raise StudyError(f"two workers draw different samples. {laws.REMEDY}")
 
-    def _open(self) -> tuple[Recipe, Mapping[str, Fingerprint], reuse.Plan]:
+    def _open(self) -> tuple[Recipe, Mapping[str, Fingerprint], reuse.Reuse]:
         """Start the ledger and the first round, and give what all workers go by."""
-        job, plan = self._job, reuse.Plan()
+        job, plan = self._job, reuse.Reuse()
         if job.today and not job.own_store:
             plan = reuse.plan(job.today, self._answers, job.spans, job.refusal)
         course = job.stopping.start if job.stopping else None
@@ -206,7 +206,7 @@ class Runner(Generic[T_co]):
         return job.stopping.spans(course.stops) if course and job.stopping else job.spans
 
     def _planned(
-        self, plan: reuse.Plan, course: Course | None, done: Iterable[Span] = (), start: int = 0
+        self, plan: reuse.Reuse, course: Course | None, done: Iterable[Span] = (), start: int = 0
     ) -> _Round:
         design, wanted = self._job.remote.design, self._wanted(course)
         self.board.write("reuse", plan.notes(design, wanted))

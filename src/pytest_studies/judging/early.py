@@ -67,19 +67,19 @@ def outcome(findings: Iterable[Finding], loss: Loss | None, looks: Looks, level:
 
 
 @dataclasses.dataclass(frozen=True)
-class Reading:
+class Knowledge:
     """Whether some verdicts are known, and whether resamples had a say in that."""
 
     is_known: bool
     resampled: bool = False
 
     @classmethod
-    def of(cls, outcomes: Iterable[str], findings: Iterable[Finding]) -> Reading:
+    def of(cls, outcomes: Iterable[str], findings: Iterable[Finding]) -> Knowledge:
         return cls(UNDECIDED not in outcomes, any(each.statistic.resampled for each in findings))
 
 
 def known(
-    read: Callable[[Sequence[K], Context], Mapping[K, Reading]],
+    read: Callable[[Sequence[K], Context], Mapping[K, Knowledge]],
     groups: Sequence[K],
     margins: Margins,
     seed: int,

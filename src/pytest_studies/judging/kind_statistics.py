@@ -14,7 +14,7 @@ from pytest_studies.judging.arms import Arm, extra
 from pytest_studies.judging.cell_statistics import ColumnMean, RejectionRate
 from pytest_studies.judging.clauses import Clause
 from pytest_studies.judging.fills import Candidate
-from pytest_studies.judging.kinds import Claim
+from pytest_studies.judging.kinds import Promise
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.regions import Measure, at_least, at_most, within
 from pytest_studies.judging.statistic import PROOF, Context, Statistic
@@ -124,7 +124,7 @@ def size(margins: Margins) -> Clause:
     )
 
 
-def coverage(column: str, claim: Claim, too_low: str) -> Iterable[Clause]:
+def coverage(column: str, claim: Promise, too_low: str) -> Iterable[Clause]:
     """The mean of a share is held to the limits of a coverage."""
     margins = claim.margins
     statistic = Mean(column, "coverage", (too_low, TOO_WIDE), 1 - margins.alpha, share=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_studies.judging import rows, spreads
 from pytest_studies.judging.clauses import Clause, replicates_needed
-from pytest_studies.judging.kinds import KIND, Claim, Columns, Kind
+from pytest_studies.judging.kinds import KIND, Columns, Kind, Promise
 from pytest_studies.judging.results import Verdict, clause_entry
 from pytest_studies.judging.sample import CellRows, truth_columns
 from pytest_studies.judging.terms import Terms
@@ -17,7 +17,7 @@ from pytest_studies.judging.terms import Terms
 
 def clauses(kind: Kind, own: Columns, place: object, terms: Terms) -> list[Clause]:
     """`place` is a scenario and an estimand."""
-    claim = Claim(terms.margins, terms.calibrated, terms.conservative, terms.truths.get(place))
+    claim = Promise(terms.margins, terms.calibrated, terms.conservative, terms.truths.get(place))
     return list(kind.clauses(own, claim))
 
 

@@ -25,7 +25,7 @@ Columns = Callable[[str], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Claim:
+class Promise:
     """What is claimed of one cell."""
 
     margins: Margins
@@ -107,7 +107,7 @@ class Kind(ABC):
         return {self.columns[0]: rows(self.columns[0])}
 
     @abstractmethod
-    def clauses(self, rows: Columns, claim: Claim) -> Iterable[Any]:
+    def clauses(self, rows: Columns, claim: Promise) -> Iterable[Any]:
         """Its `Clause`s. With none, the cell is measured and not judged."""
 
     @abstractmethod

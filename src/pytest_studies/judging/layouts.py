@@ -44,7 +44,7 @@ _OURS = {_plain(each): ours for ours, names in _THEIRS.items() for each in (ours
 
 
 @dataclass
-class Layout:
+class ColumnMap:
     #: The table's name for each of our columns.
     sources: dict[str, str] = field(default_factory=dict)
     #: In a table with a row for each replicate: each method's own columns.
@@ -96,7 +96,7 @@ def of(
     by: Sequence[str] = (),
     ignore: Sequence[str] = (),
     others: Collection[str] = (),
-) -> Layout:
+) -> ColumnMap:
     """`columns` are those that the user maps, and `others` those of the other kinds of answer."""
     if repeated := [name for name in set(header) if header.count(name) > 1]:
         raise StudyError(f"it has the column {repeated[0]!r} twice")
@@ -109,7 +109,9 @@ def of(
 
     for ours in columns.keys() - {*known, *others}:
         raise StudyError(f"{ours!r} is not a column that is judged. {nearest(ours, known)}")
-    layout = Layout({k: find(v) for k, v in columns.items()}, by={name: find(name) for name in by})
+    layout = ColumnMap(
+        {k: find(v) for k, v in columns.items()}, by={name: find(name) for name in by}
+    )
     sources, spent = layout.sources, {*layout.sources.values(), *map(find, ignore)}
     free = [name for name in header if name not in spent]
 
@@ -145,7 +147,7 @@ def of(
     return layout
 
 
-def _take_theirs(layout: Layout, free: list[str]) -> None:
+def _take_theirs(layout: ColumnMap, free: list[str]) -> None:
     for ours in (each for each in _THEIRS if each not in layout.sources):
         if layout.methods and ours in ("estimate", "implementation"):
             continue
@@ -160,7 +162,7 @@ def _take_theirs(layout: Layout, free: list[str]) -> None:
             free.remove(layout.sources.setdefault(ours, name))
 
 
-def _take_methods(layout: Layout, free: list[str]) -> None:
+def _take_methods(layout: ColumnMap, free: list[str]) -> None:
     """Such as `ols_est` and `ols_se`, or `b_ols` and `se_ols`."""
     found = defaultdict[str, dict[str, str]](dict)
     for name in (each for each in free if _plain(each) not in _OURS):
@@ -186,7 +188,7 @@ def _take_methods(layout: Layout, free: list[str]) -> None:
     free[:] = [name for name in free if not any(name in own.values() for own in methods.values())]
 
 
-def _mind_inference(unread: Sequence[str], read: Collection[str], layout: Layout) -> None:
+def _mind_inference(unread: Sequence[str], read: Collection[str], layout: ColumnMap) -> None:
     """To pass over such a column could leave only the bias judged, or the wrong interval."""
     if not unread:
         return
@@ -199,10 +201,10 @@ def _mind_inference(unread: Sequence[str], read: Collection[str], layout: Layout
     )
 
 
-def of_properties(header: Sequence[str]) -> Layout:
+def of_properties(header: Sequence[str]) -> ColumnMap:
     """Such a table has our own names, in any case."""
     known = (*NAME_COLUMNS, *NUMBER_COLUMNS)
-    return Layout(
+    return ColumnMap(
         {
             ours: name
             for name in header

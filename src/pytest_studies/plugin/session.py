@@ -85,7 +85,8 @@ class StudySession:
         from pytest_studies.runtime import process
 
         given = self.config.option
-        is_asked = given.study or is_named or marker in flags.positive_names(given.markexpr)
+        is_chosen = given.study and marker == "study"
+        is_asked = is_chosen or is_named or marker in flags.positive_names(given.markexpr)
         if not is_asked or given.collectonly or given.study_cluster or given.study_replay:
             return
         if marker == "crosscheck":

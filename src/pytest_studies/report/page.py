@@ -193,11 +193,6 @@ class Matrix:
 
 
 @dataclass(frozen=True)
-class Cards:
-    cards: Sequence[Card]
-
-
-@dataclass(frozen=True)
 class Picture:
     caption: str
     png: bytes
@@ -243,7 +238,7 @@ class Worst:
         return {"What is worst": [cls(red[:_MOST_WORST]), *rest]}
 
 
-Block = str | Grid | Matrix | Worst | Cards | Pictures | Bullets | Folded
+Block = str | Grid | Matrix | Worst | Pictures | Bullets | Folded
 
 
 @dataclass(frozen=True)

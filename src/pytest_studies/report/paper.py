@@ -16,7 +16,7 @@ from pytest_studies.report.page import Grid
 
 
 @dataclass(frozen=True, repr=False)
-class Table:
+class PaperTable:
     """Its text is rounded, and has users' names escaped."""
 
     _frame: pd.DataFrame
@@ -52,7 +52,7 @@ class Table:
         return str(pd.DataFrame(texts, self._frame.index, self._frame.columns).to_string())
 
 
-def of_measures(cells: Measured, names: str | Sequence[str], *, errors: bool) -> Table:
+def of_measures(cells: Measured, names: str | Sequence[str], *, errors: bool) -> PaperTable:
     """Factors down, and methods across. Nothing is averaged."""
     given = [names] if isinstance(names, str) else names
     if not (isinstance(given, list | tuple) and given):
@@ -81,4 +81,4 @@ def of_measures(cells: Measured, names: str | Sequence[str], *, errors: bool) ->
     if frame.columns.nlevels > 1 and (len(columns) == 1 or len(cells.methods) == 1):
         frame.columns = frame.columns.droplevel(int(len(columns) > 1))
     rows = zip(*(levels[name].map(level_text) for name in factors), *texts.values(), strict=True)
-    return Table(frame, Grid([*factors, *frame.columns.get_level_values(-1)], list(rows)))
+    return PaperTable(frame, Grid([*factors, *frame.columns.get_level_values(-1)], list(rows)))

@@ -78,7 +78,7 @@ class Presented(ABC):
 
     def table(
         self, measures: str | Sequence[str] | None = None, *, errors: bool = True, **where: Any
-    ) -> paper.Table:
+    ) -> paper.PaperTable:
         """A paper's table, with factors down and methods across.
 
         Each value is rounded to the first digit of its Monte Carlo error, which follows in brackets

@@ -43,7 +43,7 @@ EXPLANATIONS = {
 Painter = Callable[["Axes"], None]
 
 
-class Replicates:
+class CellPainters:
     """The rows of a study's cells. `base` is the method that others are compared with."""
 
     def __init__(self, frame: pd.DataFrame, design: Mapping[str, Any], base: str) -> None:
@@ -100,7 +100,7 @@ def plots(
     """A page's plots. `order` has the summary's rows, with those that matter most first."""
     cells = study_measures.of_summary(frames["summary.csv"], design)
     yield from charts.overview(cells)
-    own = Replicates(frames[ROWS], design, next(iter(cells.methods), ""))
+    own = CellPainters(frames[ROWS], design, next(iter(cells.methods), ""))
     keys = list(cells.keys[rows.KEY].iloc[list(order)].itertuples(index=False, name=None))
     references = set(frames["equivalence.csv"]["reference"])
     present = set(kind_rows.names(frames["summary.csv"]))

@@ -60,6 +60,14 @@ def _named(name: str) -> importlib.metadata.Distribution | None:
     return next(iter(importlib.metadata.distributions(name=name)), None)
 
 
+def stated_version(name: str) -> str:
+    """What a package says that its version is; empty if it is not there, or says nothing."""
+    try:
+        return importlib.metadata.version(name)
+    except (importlib.metadata.PackageNotFoundError, ValueError):
+        return str(getattr(sys.modules.get(name), "__version__", ""))
+
+
 @functools.cache
 def version(name: str) -> str:
     """A package's version, with a hash where its code can change and its version stay."""

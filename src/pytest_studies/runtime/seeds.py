@@ -27,7 +27,7 @@ def numbered(study_seed: int, *labels: str | int) -> Callable[[int], int]:
     return lambda number: _digest(f"{start},{number}]")
 
 
-class Replicates:
+class ReplicateSeeds:
     """By replicate: its sample's seed, a new generator from that, and the seed of the fits to it.
 
     Made in a row, these take half as long as between fits. So they are made ahead, the further the

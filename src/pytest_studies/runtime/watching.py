@@ -51,7 +51,7 @@ def _signature(path: str) -> object:
 
 
 @dataclass
-class Reading:
+class FileRead:
     """A file as it was when it was first opened, and whoever opened it."""
 
     signature: object
@@ -78,7 +78,7 @@ class Watch:
         others = (os.path.realpath(each) + "/" for each in (sys.prefix, tempfile.gettempdir()))
         #: An environment, or a folder for temporary files, may lie inside the project.
         self._others = tuple(each for each in others if not f"{self._root}/".startswith(each))
-        self._read: dict[str, Reading] = {}
+        self._read: dict[str, FileRead] = {}
         self._thread = threading.local()
         self._real_folder = functools.lru_cache(maxsize=2**10)(os.path.realpath)
         self.name_of = functools.lru_cache(maxsize=2**14)(self._name_of)
@@ -148,7 +148,7 @@ class Watch:
                     is_late = reader is not None and isinstance(signature, tuple)
                     if is_late and self._began < os.stat(path).st_mtime_ns <= time.time_ns():
                         signature = "changed"
-                    self._read[name] = Reading(signature, hashing.state(Path(path)))
+                    self._read[name] = FileRead(signature, hashing.state(Path(path)))
                 self._read[name].readers |= readers
 
     def _readers(self) -> set[Hashable]:
@@ -167,7 +167,7 @@ class Watch:
             frame = frame.f_back
         return readers
 
-    def readings(self) -> dict[str, Reading]:
+    def readings(self) -> dict[str, FileRead]:
         """What has been read so far. Raises if a file has changed since, unless it is a module."""
         scratch = self.written | {os.path.dirname(name) for name in self.written}
         read = {name: each for name, each in self._read.items() if name not in scratch}
@@ -199,7 +199,7 @@ class Watch:
             if id(code) not in expected and path.startswith("/") and not _is_engine(path):
                 if (name := self.name_of(path)) and os.path.isfile(path):
                     with self.paused():
-                        fresh = Reading(None, hashing.state(Path(path)))
+                        fresh = FileRead(None, hashing.state(Path(path)))
                     self._read.setdefault(name, fresh).readers.add(EVERYONE)
             return monitoring.DISABLE
 

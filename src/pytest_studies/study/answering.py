@@ -28,7 +28,7 @@ def from_python(task: StudyTask, given: Any, alpha: float, *, bare: bool) -> Map
         own = unpacking.split(found.pop(whole), len(parts.names), parts.labels)
         found |= dict(zip(parts.names, own, strict=True))
     if found.keys() != task.scenario.truth.keys():
-        check_estimands(task, found, may_have_more=isinstance(given, unpacking.Coefficients))
+        check_estimands(task, found, may_have_more=isinstance(given, unpacking.ModelEstimates))
     return found
 
 

@@ -21,6 +21,7 @@ from pytest_studies.engine.today import Today
 from pytest_studies.errors import Skipped, StudyError, listed
 from pytest_studies.evidence import csvfile, made_by, manifest, probe, recomputed
 from pytest_studies.judging import primary, properties
+from pytest_studies.judging.cell_statistics import Custom
 from pytest_studies.runtime.beacon import Beacon
 from pytest_studies.runtime.messages import Messages
 from pytest_studies.runtime.process import Executor
@@ -68,8 +69,8 @@ def declaration(published: Published) -> None:
 def verdicts_once(published: Published) -> None:
     """`verdicts`, unless it has passed before. A user's own statistic could read anything."""
     study, check = published.study, functools.partial(verdicts, published)
-    modules = (type(each.clause.statistic).__module__ for each in study.plan.checks)
-    if not all(name.startswith("pytest_studies.") for name in modules):
+    kinds = (type(each.clause.statistic) for each in study.plan.checks)
+    if any(each is Custom or not each.__module__.startswith("pytest_studies.") for each in kinds):
         check()
         return
     declaration(published)

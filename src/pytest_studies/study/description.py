@@ -157,7 +157,7 @@ def _clause(clause: Clause) -> Description:
 
 
 @dataclass(frozen=True)
-class Change:
+class Difference:
     path: tuple[str, ...]
     before: Any
     after: Any
@@ -183,10 +183,10 @@ def _same(before: Any, after: Any) -> bool:
     return bool(before == after)
 
 
-def differences(before: Any, after: Any, path: tuple[str, ...] = ()) -> list[Change]:
+def differences(before: Any, after: Any, path: tuple[str, ...] = ()) -> list[Difference]:
     """Each place where two designs differ."""
     if not (isinstance(before, dict) and isinstance(after, dict)):
-        return [] if _same(before, after) else [Change(path, before, after)]
+        return [] if _same(before, after) else [Difference(path, before, after)]
     return [
         change
         for key in {**before, **after}

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-import importlib.metadata
 import importlib.util
 import pickle
 import platform
 import shlex
-import sys
 import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -25,6 +23,7 @@ from pytest_studies.engine.table import Answers
 from pytest_studies.errors import StudyError
 from pytest_studies.judging.margins import Margins
 from pytest_studies.runtime import rbridge
+from pytest_studies.runtime.packages import stated_version
 from pytest_studies.study import description, gathering, model, sheet
 from pytest_studies.study.description import Description
 from pytest_studies.study.model import Study
@@ -81,7 +80,7 @@ class StudyDesign(Design):
 
     def load(self) -> dict[str, Any]:
         packages = self._verified().packages if self._expected else ()
-        found = {name: version_of(name) for name in sorted({"numpy", *packages})}
+        found = {name: stated_version(name) for name in sorted({"numpy", *packages})}
         versions: dict[str, Any] = {"python": platform.python_version(), "r": None}
         in_r = {each: None for task in self.tasks for each in task.methods if isinstance(each, InR)}
         r_packages: dict[str, str] = {}
@@ -149,18 +148,10 @@ def replay_command(study: Study, place: str, replicate: int) -> str:
     return f"{study.command} --study-replay {shlex.quote(f'{place}:{replicate}')}"
 
 
-def version_of(package: str) -> str | None:
-    try:
-        return importlib.metadata.version(package)
-    except importlib.metadata.PackageNotFoundError:
-        version = getattr(sys.modules.get(package), "__version__", None)
-        return version if isinstance(version, str) else None
-
-
 def missing_optional(study: Study) -> list[str]:
     """The study's optional packages that are not installed."""
 
     def installed(name: str) -> bool:
-        return bool(version_of(name) or importlib.util.find_spec(name.partition(".")[0]))
+        return bool(stated_version(name) or importlib.util.find_spec(name.partition(".")[0]))
 
     return [name for name in study.record.optional_packages if not installed(name)]

@@ -16,7 +16,7 @@ from pytest_studies.answers import registry
 from pytest_studies.errors import StudyError, nearest, one_of, wrong
 from pytest_studies.evidence import cells, csvfile
 from pytest_studies.judging import layouts, outside
-from pytest_studies.judging.layouts import Layout
+from pytest_studies.judging.layouts import ColumnMap
 from pytest_studies.judging.margins import Margins
 from pytest_studies.judging.regions import Region
 from pytest_studies.judging.results import NOTHING_JUDGED
@@ -190,12 +190,12 @@ def _named(source: Source) -> Iterator[None]:
 
 def _read(
     source: Source,
-    layout_of: Callable[[list[str]], Layout],
+    layout_of: Callable[[list[str]], ColumnMap],
     read: Mapping[str, Any],
     notes: list[str],
     *,
     with_truth: bool = True,
-) -> tuple[pd.DataFrame, Layout]:
+) -> tuple[pd.DataFrame, ColumnMap]:
     """The table under its own names, and how to read it."""
     if not isinstance(source, pd.DataFrame | str | os.PathLike):
         raise wrong("the table", source, "a DataFrame or a path")

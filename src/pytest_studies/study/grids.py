@@ -93,21 +93,21 @@ class GridLaw:
         return self.function(rng, **self.arguments, **({self.size: n} if self.size else {}))
 
 
-class Grid(dict[str, Scenario]):
+class Scenarios(dict[str, Scenario]):
     """Scenarios by name. Joining with `|` never lets one replace another."""
 
-    def __or__(self, other: Any) -> Grid:  # type: ignore[override]
+    def __or__(self, other: Any) -> Scenarios:  # type: ignore[override]
         if both := [name for name in other if name in self]:
             raise StudyError(
                 f"both sides of | have the scenario {listed(both)}: tell them apart by a factor"
             )
-        return Grid({**self, **other})
+        return Scenarios({**self, **other})
 
-    def __ror__(self, other: Any) -> Grid:  # type: ignore[override]
-        return Grid(other) | self
+    def __ror__(self, other: Any) -> Scenarios:  # type: ignore[override]
+        return Scenarios(other) | self
 
-    def __ior__(self, other: Any) -> Grid:  # type: ignore[override]
-        return Grid(self | other)
+    def __ior__(self, other: Any) -> Scenarios:  # type: ignore[override]
+        return Scenarios(self | other)
 
 
 def _label(factor: str, value: Any) -> Any:
@@ -171,7 +171,7 @@ def grid(
     truth: Any = None,
     where: Callable[..., object] | None = None,
     **factors: Any,
-) -> Grid:
+) -> Scenarios:
     """A scenario for each combination of the factors' levels.
 
     Parameters
@@ -205,7 +205,7 @@ def grid(
     for_where = [] if where is None else reader("where", where, levels)
     read = (*for_draw, *for_truth, *["n"] * bool(size))
     unread = tuple(name for name in levels if name not in read and len(levels[name]) > 1)
-    scenarios = Grid()
+    scenarios = Scenarios()
     for chosen in itertools.product(*levels.values()):
         labels, values = (
             dict(zip(levels, each, strict=True)) for each in zip(*chosen, strict=True)

@@ -17,7 +17,7 @@ from pytest_studies.judging.regions import PASS
 from pytest_studies.judging.terms import MATCHING
 from pytest_studies.runtime import hashing
 from pytest_studies.study import description, format_1
-from pytest_studies.study.description import ABSENT, Change, Description
+from pytest_studies.study.description import ABSENT, Description, Difference
 from pytest_studies.study.model import Study
 
 Entry = dict[str, Any]
@@ -100,7 +100,7 @@ def record(study: Study, new: Entry) -> list[Entry]:
     return read(study)
 
 
-def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Change]:
+def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Difference]:
     """How the design and the laws differ. A new seed or size explains new samples already."""
     designs = before["design"], after.get(_AS_FORMAT_1, after["design"])
     then, now = ({**each, "methods": description.methods_of(each)} for each in designs)
@@ -109,13 +109,13 @@ def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Change]
         return found
     resized = {change.path[1] for change in found if change.path[2:] == ("n",)}
     return found + [
-        Change(("laws", name), law, after["laws"][name])
+        Difference(("laws", name), law, after["laws"][name])
         for name, law in before["laws"].items()
         if name in after["laws"].keys() - resized and not laws.same(law, after["laws"][name])
     ]
 
 
-def easings(before: Entry, after: Entry) -> list[Change]:
+def easings(before: Entry, after: Entry) -> list[Difference]:
     """The changes that are neither an addition nor a tightening, where there are verdicts."""
     if not (_gated(before) or _gated(after)):
         return []
@@ -126,7 +126,7 @@ def _gated(entry: Entry) -> set[str]:
     return {name for name, own in description.methods_of(entry["design"]).items() if own["gates"]}
 
 
-def _is_free(change: Change, earlier: Description) -> bool:
+def _is_free(change: Difference, earlier: Description) -> bool:
     before, after = change.before, change.after
     match change.path:
         case (setting,) if setting in _TIGHT_SETTING:

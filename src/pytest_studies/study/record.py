@@ -314,7 +314,7 @@ class _Relations:
             n = scenario.n or record.n or 0
             settled[name] = self._settled(settler, f"scenarios[{name!r}]", scenario, name, n)
         if any(settled[name] is not each for name, each in record.scenarios.items()):
-            object.__setattr__(record, "scenarios", grids.Grid(settled))
+            object.__setattr__(record, "scenarios", grids.Scenarios(settled))
         object.__setattr__(record, "cells", [self._with_settled_law(each) for each in record.cells])
         for reference in record.references:
             self._reference(f"references[{reference.name!r}]", reference)

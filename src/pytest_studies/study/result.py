@@ -101,7 +101,7 @@ class Result(Presented):
     def _own_plot(self, kind: str, cells: Measured, row: str | None, col: str | None) -> Plot:
         # The first of several chosen methods is compared with the others, or else the study's.
         base = (cells if cells.methods[1:] else self._cells).methods[0]
-        own = study_plots.Replicates(self._tables[primary.ROWS], self._manifest["design"], base)
+        own = study_plots.CellPainters(self._tables[primary.ROWS], self._manifest["design"], base)
         return own.plot(kind, cells, row, col)
 
     def _table(self, name: str) -> Any:

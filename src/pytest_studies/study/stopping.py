@@ -23,7 +23,7 @@ from pytest_studies.judging import (
     truth,
 )
 from pytest_studies.judging.arms import COVERED, REJECTED, Arm
-from pytest_studies.judging.early import Reading
+from pytest_studies.judging.early import Knowledge
 from pytest_studies.judging.plan import Key, Plan
 from pytest_studies.judging.regions import FAIL, PASS, UNDECIDED, best, worst
 from pytest_studies.judging.results import NOTHING_JUDGED, Verdict
@@ -65,8 +65,7 @@ class StudyStopping:
             for task in study.tasks.values()
             if going & ({family_group(family) for family, _ in task.cells} or {task.name})
         }
-        wanted = [each for each in StudyDesign(study).spans(self.without) if each.task in tasks]
-        wanted = [each for each in wanted if each.methods]
+        wanted = [each for each in self.spans(course.stops) if each.task in tasks]
         look = _Look(study, gathering.answers(study, source(wanted), wanted), going, self.without)
         with np.errstate(all="ignore"):
             return look.of_scenarios() | look.of_families()
@@ -105,7 +104,7 @@ class _Look:
         places: Mapping[str, tuple[str, str]],
         groups: Sequence[str],
         context: Context,
-    ) -> dict[str, Reading]:
+    ) -> dict[str, Knowledge]:
         names = dict.fromkeys(places[each][0] for each in groups)
         found = {name: list(self._verdicts(cells[name], context)) for name in names}
         readings = {}
@@ -123,7 +122,7 @@ class _Look:
                 own = [each for each in found[name] if each[0].gates]
                 outcomes = [outcome for _, outcome in own]
                 outcomes += [UNDECIDED] * (not self._is_precise(cells[name]))
-            readings[group] = Reading.of(outcomes, (f for v, _ in own for f in v.findings))
+            readings[group] = Knowledge.of(outcomes, (f for v, _ in own for f in v.findings))
         return readings
 
     def _require_a_gate(self, verdicts: Iterable[Verdict]) -> None:
@@ -173,12 +172,12 @@ class _Look:
         arms = property_rows.arms_of(property_rows.split(frame, plan), records, plan, terms)
         plan = plan.given(arms, terms.margins)
 
-        def read(groups: Sequence[str], context: Context) -> dict[str, Reading]:
+        def read(groups: Sequence[str], context: Context) -> dict[str, Knowledge]:
             return {g: self._read_family(plan.only([groups_of[g]]), arms, context) for g in groups}
 
         return self._known(read, groups)
 
-    def _read_family(self, plan: Plan, arms: Mapping[Key, Arm], context: Context) -> Reading:
+    def _read_family(self, plan: Plan, arms: Mapping[Key, Arm], context: Context) -> Knowledge:
         terms, outcomes, findings = self._terms, defaultdict(list), []
         for check in plan.checks if terms.gates(terms.subject) else ():
             decided = decisions.run_check(check, arms, plan, context, terms.bound(terms.subject))
@@ -195,4 +194,4 @@ class _Look:
         own = [arms[each.key] for each in plan.cells if self._study.is_auto(each.key)]
         rates = [arm[name] for arm in own for name in (COVERED, REJECTED)]
         is_precise = self._looks.is_precise(rates, max(map(len, own)))
-        return Reading.of([*shared, PASS if is_precise else UNDECIDED], findings)
+        return Knowledge.of([*shared, PASS if is_precise else UNDECIDED], findings)

@@ -76,9 +76,9 @@ class StudyTask(Task):
         return tuple(cells or [self.name])
 
     @cached_property
-    def _seeds(self) -> seeds.Replicates:
+    def _seeds(self) -> seeds.ReplicateSeeds:
         labels = ("property", self.n) if self.cells else ("replicate", self.name)
-        return seeds.Replicates(self.seed, *labels)
+        return seeds.ReplicateSeeds(self.seed, *labels)
 
     @cached_property
     def estimands(self) -> list[str]:

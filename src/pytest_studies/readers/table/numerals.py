@@ -27,7 +27,7 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
-class Column:
+class TextColumn:
     """A column's cells by line. Each distinct text is looked at once."""
 
     def __init__(self, cells: pd.Series, missing: Collection[str]) -> None:
@@ -55,7 +55,7 @@ def are_plain(texts: Iterable[str]) -> bool:
     return all(map(_PLAIN.fullmatch, texts))
 
 
-def decimal_mark(columns: Iterable[Column], separator: str | None, options: ReadOptions) -> str:
+def decimal_mark(columns: Iterable[TextColumn], separator: str | None, options: ReadOptions) -> str:
     """The one decimal mark of a file, from the text of its numeric columns."""
     if options.decimal:
         return options.decimal
@@ -86,7 +86,9 @@ def decimal_mark(columns: Iterable[Column], separator: str | None, options: Read
     return "."
 
 
-def parsed(column: Column, decimal: str, options: ReadOptions, repairs: list[str]) -> np.ndarray:
+def parsed(
+    column: TextColumn, decimal: str, options: ReadOptions, repairs: list[str]
+) -> np.ndarray:
     """The values of a numeric column. Integers stay integers."""
     texts = column.texts
     if decimal == "," or not column.is_plain:

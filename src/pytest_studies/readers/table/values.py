@@ -25,7 +25,7 @@ def typed(body: pd.DataFrame, separator: str | None, options: ReadOptions, table
     for name in (
         body.columns if options.only is None else body.columns.intersection([*options.only])
     ):
-        column = numerals.Column(body[name], options.missing_in(name, numbers=True))
+        column = numerals.TextColumn(body[name], options.missing_in(name, numbers=True))
         if _is_numeric(column, options):
             numeric.append(column)
             _note_missing(column.absent, name, table)
@@ -38,7 +38,7 @@ def typed(body: pd.DataFrame, separator: str | None, options: ReadOptions, table
     table.frame = pd.DataFrame(columns, index=body.index).reset_index(drop=True)
 
 
-def _is_numeric(column: numerals.Column, options: ReadOptions) -> bool:
+def _is_numeric(column: numerals.TextColumn, options: ReadOptions) -> bool:
     name, texts = column.name, column.texts
     if options.is_text(name):
         return False
