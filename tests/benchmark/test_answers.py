@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from test_benchmarks import declare, estimates, estimator, grid
 
-from pytest_studies import Margins, judge
+from pytest_studies import Margins, judge, load
 
 PARTS = """
 import numpy as np, pandas as pd
@@ -258,3 +258,26 @@ def test_rows_that_repeat_or_are_missing_are_refused_with_the_cause(project, tex
     observed(project, text, time_column="date" if "date" in text else None)
     planned = project.cli("plan", "benchmark_b.yaml")
     assert (planned.red(cause) if cause else planned.green()).status == (2 if cause else 0)
+
+
+def test_a_tiny_real_error_is_not_shown_as_rounding_error(project):
+    parts = """
+        def near_one(rng):
+            return {"values": rng.normal(1, 1e-5, 4), "truths": {"centre": 1}}
+
+        def first(x):
+            return x[0]
+    """
+    manifest = """
+        manifest_id: b
+        name: b
+        mode: ground_truth
+        source: {type: generator_grid, generators: [{family: near_one, python: "parts.py:near_one", replicates: 200}]}
+        estimators: [{name: first, python: "parts.py:first", target_estimand: centre}]
+        metrics: [mse]
+        seeds: {global_seed: 1}
+    """
+    project.write("parts.py", parts).write("b.yaml", manifest).pytest("b.yaml").green()
+    assert load(project / "evidence/b").summary["mse"].item() == pytest.approx(
+        1e-10, rel=0.3, abs=0
+    )

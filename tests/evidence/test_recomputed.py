@@ -54,3 +54,12 @@ def test_the_note_hides_no_fault(project, tmp_path):
     project.fast("-k", "verdicts").red("changed after the run")
     reseal(project / "evidence/mean")
     project.fast("-k", "verdicts").red("the published rows give other results")
+
+
+def test_a_statistic_of_the_users_own_is_always_recomputed(project):
+    custom = "rules.Custom('own', lambda rows: float(os.environ.get('OWN', 0)))"
+    rule = f"rules.Rule([rules.Clause('own', {custom}, rules.at_most(1))])"
+    project.study(cells="[Cell('mine', 'a', replicates=50)]", rules=f"{{'mine': {rule}}}")
+    project.run().green()
+    project.fast("-k", "verdicts").green()
+    project.fast("-k", "verdicts", env={"OWN": "2"}).red("other results")

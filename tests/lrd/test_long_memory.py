@@ -233,3 +233,28 @@ def test_the_fitted_law_finds_the_memory_and_the_kind_of_a_series(law, parameter
         lag_one, abs=0.03
     )
     assert again.std() == pytest.approx(x.std(), rel=0.05)
+
+
+def test_an_estimators_interval_is_the_same_beside_others_that_share_its_draws(project):
+    def limits(*estimators):
+        listed = [
+            {
+                "name": name,
+                "target_estimand": "hurst_scaling_proxy",
+                "params": {"n_bootstrap": draws},
+            }
+            for name, draws in estimators
+        ]
+        law = {"family": "fGn", "params": {"H": 0.7, "n": 256}, "replicates": 3}
+        manifest = {"manifest_id": "b", "name": "b", "mode": "ground_truth", "metrics": ["bias"]}
+        manifest |= {
+            "source": {"type": "generator_grid", "generators": [law]},
+            "estimators": listed,
+        }
+        project.write("b.yaml", json.dumps(manifest)).pytest("b.yaml", "--study-fresh").green()
+        table = project.table("raw/estimates.csv", "b")
+        return table[table["estimator_name"] == "GPH"][["ci_low", "ci_high"]].to_numpy()
+
+    alone = limits(("GPH", 20))
+    assert np.isfinite(alone).all()
+    np.testing.assert_allclose(limits(("RS", 30), ("DFA", 20), ("GPH", 20)), alone)

@@ -191,3 +191,7 @@ def test_signed_totals_of_a_benchmark_do_not_cancel(project):
     assert page.count("<th>|bias|</th>") == 2
     assert "<img" in page
     assert "nothing was judged" not in page
+
+
+def test_a_page_says_that_it_plots_only_some_cells(binomial):
+    assert "each kind of plot shows at most 12" in binomial.html()

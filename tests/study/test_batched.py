@@ -295,8 +295,8 @@ def test_under_pytest_it_is_published_probed_and_reused(project):
     project.study(BATCHED.format("pass")).run().green()
     project.fast().green()
     project.edit("study_mean.py", "/ 10)", "/ 10.01)").fast().red("no longer gives the published")
-    project.edit("study_mean.py", "/ 10.01)", "/ 10)")
-    assert "reproduced" in project.run().green().output
+    assert "its code or a value that it uses changed" in project.run().green().output
+    assert "Reused 1,200" in project.run().green().output
 
 
 def test_a_sample_that_hangs_or_kills_its_batch_is_found(project):
