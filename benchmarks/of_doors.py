@@ -71,7 +71,7 @@ STUDIES = {
         "pytest, again from its cache": (*PYTEST, "-m", "study"),
         "Its fast tier": (*PYTEST, "-m", "fast"),
         "`report`": (*COMMAND, "report"),
-        "`validate`": (*COMMAND, "validate", "evidence/s"),
+        "`validate`": (*COMMAND, "validate"),
         "`judge`, its 40,000 rows": (
             *COMMAND,
             "judge",
