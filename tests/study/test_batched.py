@@ -34,6 +34,7 @@ from pytest_studies import (
     hunt,
     run,
 )
+from pytest_studies.study import model, planning
 
 
 def normal(rng, n):
@@ -308,3 +309,9 @@ def test_a_sample_that_hangs_or_kills_its_batch_is_found(project):
     assert project.table("failures.csv")["replicate"].tolist() == [333]
     project.edit("study_mean.py", "time.sleep(60)", "os._exit(3)")
     project.run().red("replicate 333 of 'normal' ended the fit process")
+
+
+def test_a_plan_spreads_the_cost_of_a_call_over_a_batch(project):
+    (study,) = model.load(project.study(BATCHED.format("pass")) / "study_mean.py")
+    _, answers = planning.timed(study, skip_r=True)
+    assert len(answers.rows) > 5

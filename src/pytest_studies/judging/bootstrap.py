@@ -22,6 +22,8 @@ from pytest_studies.runtime import seeds
 F = TypeVar("F")
 CHUNK_BYTES = 32 * 2**20
 _MATRIX_BYTES = 96 * 2**20
+#: About so many draws are counted at a time, which stay in a processor's cache.
+_CACHED_VALUES = 2**15
 _POWERS = 4
 # These products are too small for threads, which would also take the cores of other workers.
 _one_thread: Callable[[F], F] = ThreadpoolController().wrap(limits=1, user_api="blas")
@@ -139,11 +141,15 @@ class Bootstrap:
         yield slice(0, 1), np.ones((1, m))
         rng = seeds.stream(self._seed, "bootstrap", *stream)
         step = max(1, min(256, CHUNK_BYTES // (8 * m)))
-        buffer = np.empty((step, m))
+        buffer, starts = np.empty((step, m)), np.arange(0, _CACHED_VALUES, m)[:, None]
         for start in range(0, self._draws, step):
             counts = buffer[: self._draws - start]
-            for row, drawn in zip(counts, rng.integers(0, m, counts.shape), strict=True):
-                row[:] = np.bincount(drawn, minlength=m)
+            for at in range(0, len(counts), len(starts)):
+                part = counts[at : at + len(starts)]
+                part[:] = 0
+                drawn = rng.integers(0, m, part.shape)
+                drawn += starts[: len(part)]
+                np.add.at(part.reshape(-1), drawn.reshape(-1), 1.0)
             yield slice(start + 1, start + 1 + len(counts)), counts
 
     @_one_thread

@@ -33,6 +33,8 @@ from pytest_studies.study.tasks import family_group
 
 TARGET = 0.95
 _TIMED = 6
+#: The most that timing a larger batch may take.
+_BATCH_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -168,7 +170,12 @@ def timed(study: Study, *, skip_r: bool) -> tuple[list[float], Answers]:
             for span in design.spans(study.in_r if skip_r else ()):
                 # The first replicate pays for imports, so it is not timed.
                 remote.fit(Request([span.between(0, 1)]))
-                shards.append(remote.fit(Request([span.between(1, _TIMED)])))
+                shard = remote.fit(Request([span.between(1, _TIMED)]))
+                count = int(_TIMED * _BATCH_SECONDS / max(shard.seconds, 1e-3))
+                # A batched fit to a few samples costs little but its call.
+                if design.tasks[span.task].batch and count > _TIMED:
+                    shard = remote.fit(Request([span.between(1, count)]))
+                shards.append(shard)
     except Interrupted as error:
         raise StudyError(f"a timed fit of {study.slug} ended its process: {error.cause}") from None
     costs = [each.seconds / spans.units(each.spans) for each in shards]
