@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from pytest_studies.checks.asserting import assert_agrees, assert_valid
     from pytest_studies.checks.distribution import assert_distribution
     from pytest_studies.checks.hunting import hunt
+    from pytest_studies.engine.batching import batched
     from pytest_studies.errors import StudyError
     from pytest_studies.judging.margins import Margins
     from pytest_studies.loading import load
-    from pytest_studies.study.batching import batched
     from pytest_studies.study.declare import (
         Amendment,
         Cell,
@@ -79,7 +79,7 @@ _HOMES = {
     "StudyRecord": "study.record",
     "from_statsmodels": "answers.fitted_models",
     "hunt": "checks.hunting",
-    "batched": "study.batching",
+    "batched": "engine.batching",
     "grid": "study.grids",
     "judge": "study.foreign",
     "run": "study.direct",

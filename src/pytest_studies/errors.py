@@ -6,6 +6,7 @@ import difflib
 import math
 import numbers
 import reprlib
+from collections import Counter
 from collections.abc import Iterable
 
 
@@ -43,6 +44,15 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     values = list(values)
     rest = f" and {len(values) - most} more" if len(values) > most else ""
     return ", ".join(map(repr, values[:most])) + rest
+
+
+def numbered(names: Iterable[str]) -> list[str]:
+    """The names, with #2, #3 and so on after repeats."""
+    seen, unique = Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        unique.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return unique
 
 
 def wrong(field: str, value: object, expected: str) -> StudyError:

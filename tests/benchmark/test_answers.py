@@ -11,6 +11,7 @@ from pytest_studies import Margins, judge, load
 
 PARTS = """
 import numpy as np, pandas as pd
+from pytest_studies import batched
 
 def normal(rng, n, spread):
     return {"values": rng.normal(0, spread, n), "truths": {"centre": 0}}
@@ -40,6 +41,19 @@ def shrunk(x, center, n_bootstrap=0):
 
 def subsampled(x):
     return x[:, np.random.permutation(x.shape[1])[:20]].mean(axis=1)
+
+@batched
+def marked(x):
+    return (x[..., 1] if isinstance(x, np.ndarray) else x["b"]).mean(axis=1)
+
+def mixing(x):
+    return {"point": x.mean(axis=1), "stderr": x.std() / x.shape[1] ** 0.5}
+
+def masking(x):
+    return np.ma.masked if x[0] > 0 else x.mean()
+
+def gaps(x):
+    return np.ma.masked_greater(x, 0)
 
 def quitter(x):
     if abs(x.mean()) > 0.2:
@@ -281,3 +295,47 @@ def test_a_tiny_real_error_is_not_shown_as_rounding_error(project):
     assert load(project / "evidence/b").summary["mse"].item() == pytest.approx(
         1e-10, rel=0.3, abs=0
     )
+
+
+@pytest.mark.parametrize("replicates", [1, 40])
+def test_a_batch_whose_samples_mix_stops_the_run(project, replicates):
+    """With one record, it is the bootstrap's draws that come in a batch."""
+    mixing = estimator("m", "mixing", batch=True, params={"n_bootstrap": 20})
+    declare(project.write("parts.py", PARTS), source=grid(replicates), estimators=[mixing])
+    project.run().red("a sample's answer depends on the others: its stderr")
+    assert not (project / "evidence/b").exists()
+
+
+def test_a_function_that_is_marked_batched_gives_the_plain_rows_for_any_shape(project):
+    block = {"family": "shaped", "python": "parts.py:shaped", "replicates": 20}
+    block["params"] = {"n": 30, "form": ["matrix", "frame", "dict"]}
+    boot = {"params": {"n_bootstrap": 20}}
+    declare(
+        project.write("parts.py", PARTS),
+        source={"type": "generator_grid", "generators": [block]},
+        estimators=[
+            estimator("plain", "second", **boot),
+            estimator("marked", "marked", **boot),
+            estimator("both", "marked", batch=True, **boot),
+        ],
+    )
+    project.run().green()
+    rows = estimates(project)[["point", "ci_low", "ci_high"]]
+    assert rows.notna().all(axis=None)
+    for name in ("marked", "both"):
+        pd.testing.assert_frame_equal(rows.loc[name], rows.loc["plain"], rtol=1e-12)
+
+
+def test_what_is_masked_is_no_number(project):
+    declare(
+        project.write("parts.py", PARTS),
+        mode="stress_test",
+        contamination={"operators": [{"name": "gaps", "python": "parts.py:gaps"}]},
+        estimators=[estimator("masking", "masking"), estimator("own", "own")],
+    )
+    project.run()
+    rows = estimates(project)
+    first = rows["values_path"].map(lambda path: np.load(project / "evidence/b" / path)[0])
+    is_clean = rows["source_type"] == "synthetic"
+    assert list(rows.loc["own", "valid"]) == list(is_clean["own"])
+    assert list(rows.loc["masking", "valid"]) == list((is_clean & (first <= 0))["masking"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from pytest_studies.errors import Misbatched
 #: As a share of the spread of a batch's values: how far a sample's own may move when it is alone.
 #: The replay probe, which fits each sample alone, allows as much.
 _NOISE = 1e-4
+#: Each part of a batch's answer that holds numbers, with its name and a row for each sample.
+Fields = list[tuple[str, np.ndarray]]
 
 
 class Batch:
@@ -22,8 +24,7 @@ class Batch:
 
     def __init__(self, given: Any, count: int) -> None:
         self._count = count
-        #: Each field that holds numbers, with its name and a row for each sample.
-        self._fields: list[tuple[str, np.ndarray]] = []
+        self.fields: Fields = []
         self.answers = self._answers("what it returns", given)
 
     def _answers(self, name: str, given: Any) -> list[Any]:
@@ -73,7 +74,7 @@ class Batch:
         if array.shape[:1] != (self._count,):
             raise self._refusal(name, given)
         if array.dtype.kind in "biuf":
-            self._fields.append((name, array.reshape(self._count, -1).astype(float)))
+            self.fields.append((name, array.reshape(self._count, -1).astype(float)))
         if hasattr(given, "columns"):
             return [row for _, row in given.copy().iterrows()]
         return array.tolist() if array.ndim == 1 else list(array)
@@ -85,20 +86,19 @@ class Batch:
             "place of their first axis, as x.mean(axis=1) does"
         )
 
-    @property
-    def extremes(self) -> list[int]:
-        """The samples with the least and the greatest answer, where a mixing shows soonest."""
-        order = np.argsort(self._fields[0][1][:, 0], kind="stable") if self._fields else [0, -1]
-        return [int(order[0]), int(order[-1])]
 
-    def require_same(self, at: int, alone: Batch) -> None:
-        """Refuse if a sample's answer, when it was fitted `alone`, is not the one it has here."""
-        for (name, batch), (_, (own,)) in zip(self._fields, alone._fields, strict=True):
+def require_unmixed(fields: Fields, alone: Callable[[int], Fields]) -> None:
+    """Refuse a batch unless a sample's answer in it is the one that it has `alone`.
+
+    Two are tried: those with the least and the greatest answer, where a mixing shows soonest.
+    """
+    for at in np.argsort(fields[0][1][:, 0], kind="stable")[[0, -1]].tolist() if fields else ():
+        for (name, batch), (_, (own,)) in zip(fields, alone(at), strict=True):
             for place in np.flatnonzero(~np.isclose(batch[at], own, 1e-9, 0, equal_nan=True)):
                 if not abs(batch[at, place] - own[place]) <= _noise(batch[:, place]):
                     raise Misbatched(
                         f"it is batched, and a sample's answer depends on the others: its {name} "
-                        f"is {batch[at, place]:.8g} in a batch of {self._count}, and "
+                        f"is {batch[at, place]:.8g} in a batch of {len(batch)}, and "
                         f"{own[place]:.8g} alone. The samples lie along the first axis, so look "
                         "for a mean, a sum or a len() that lacks its axis. Iterations that "
                         "stop for all at once can do this too, and so can single precision"

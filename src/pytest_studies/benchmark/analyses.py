@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 
 from pytest_studies.benchmark import config, scopes
 from pytest_studies.benchmark.catalog import METRICS
-from pytest_studies.benchmark.spec import Metric, Ranking, Spec, numbered
-from pytest_studies.errors import listed, nearest
+from pytest_studies.benchmark.spec import Metric, Ranking, Spec
+from pytest_studies.errors import listed, nearest, numbered
 from pytest_studies.readers.yamlfile import Problems
 
 _MOST_ITEMS, _MOST_RESAMPLED = 100_000, 100_000_000

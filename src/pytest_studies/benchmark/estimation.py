@@ -14,11 +14,14 @@ from typing import Any
 
 import numpy as np
 
+from pytest_studies.answers.batches import require_unmixed
 from pytest_studies.benchmark import draws, functions, samples
 from pytest_studies.benchmark.records import Record
 from pytest_studies.benchmark.replies import OWN_AT_95, OWN_KEPT, Fitted, Reply
 from pytest_studies.benchmark.spec import DEFAULT_SETTINGS, Contender, Spec
+from pytest_studies.engine import batching
 from pytest_studies.engine.design import Ingredients, Method
+from pytest_studies.errors import Misbatched
 from pytest_studies.runtime import seeds
 
 LEAST_DRAWS = 5
@@ -55,11 +58,12 @@ class Estimation(Method):
 
     @cached_property
     def _method(self) -> Contender:
-        """It as declared, less the settings that its function takes for itself."""
+        """It as declared, with what its function says: its own settings, and if it is batched."""
         own = self._declared
         taken = own.described.get("given", {}).keys() & self.function.wants
         defaults: Any = {k: v for k, v in DEFAULT_SETTINGS.items() if k in taken}
-        return dataclasses.replace(own, settings=own.settings | defaults)
+        batched = own.batched or isinstance(self.function.target, batching.Batched)
+        return dataclasses.replace(own, settings=own.settings | defaults, batched=batched)
 
     @cached_property
     def _model(self) -> Any:
@@ -86,9 +90,8 @@ class Estimation(Method):
     def _call(self, x: np.ndarray, seed: int) -> Reply:
         """The answer for samples along the first axis."""
         method, model = self._method, self._model
-        if method.batched and x.dtype.hasobject:
-            raise TypeError("a batch needs samples that are arrays: leave out batch")
         given = samples.read_only(x if method.batched else x[0])
+        given = batching.stacked(given) if method.batched and x.dtype.hasobject else given
         is_watched = len(x) > 1 and bool(method.python)
         self._calling()
         began = time.perf_counter()
@@ -99,7 +102,10 @@ class Estimation(Method):
             raise RuntimeError(
                 "its batch drew from a global generator, so each sample is fitted alone"
             )
-        return Reply(self._spec, method, answer, len(x), seconds, model and model["target_range"])
+        reply = Reply(self._spec, method, answer, len(x), seconds, model and model["target_range"])
+        if is_watched:
+            require_unmixed(reply.fields, lambda at: self._call(x[at : at + 1], seed).fields)
+        return reply
 
     def _fit(self, records: Sequence[Record]) -> list[Fitted]:
         """Fit records of one shape in one batch. An error of the estimator passes through."""
@@ -148,8 +154,8 @@ class Estimation(Method):
         if len(x) == 1 or self._is_batched:
             try:
                 return self._call(x, seed).numbers["point"]
-            except (Exception, SystemExit):
-                if not lenient:
+            except (Exception, SystemExit) as error:
+                if not lenient or isinstance(error, Misbatched):
                     raise
                 if len(x) == 1:
                     return np.full(1, np.nan)

@@ -18,6 +18,7 @@ import numpy as np
 
 from pytest_studies.benchmark import registry
 from pytest_studies.benchmark.spec import Contender, Operator, Origin, Part
+from pytest_studies.engine.batching import Batched
 from pytest_studies.engine.design import Ingredients
 from pytest_studies.errors import StudyError, nearest
 from pytest_studies.evidence import sources
@@ -112,7 +113,10 @@ class PartFunction:
             arguments["rng"] = np.random.default_rng(seed)
         if self.part.python:
             seeds.seed_globals(seed)
-        return self.target(**arguments) if x is None else self.target(x, **arguments)
+        # An estimator's samples are stacked already.
+        is_stacked = isinstance(self.target, Batched) and isinstance(self.part, Contender)
+        target = self.target.__wrapped__ if is_stacked else self.target
+        return target(**arguments) if x is None else target(x, **arguments)
 
 
 def ingredients(parts: Sequence[Part], settings: object, others: object = None) -> Ingredients:

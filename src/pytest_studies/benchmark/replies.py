@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from pytest_studies.answers.batches import Fields
+from pytest_studies.answers.values import unmasked
 from pytest_studies.benchmark.spec import Contender, Spec
 
 _NUMBERS = ("point", "stderr", "ci_low", "ci_high")
@@ -96,13 +98,17 @@ class Reply:
         #: Each number that it gave, as an array on the target's scale.
         self.numbers: dict[str, np.ndarray] = {}
         for name in (name for name in _NUMBERS if answer.get(name) is not None):
-            values = np.asarray(answer[name], dtype=float).ravel()
+            values = np.asarray(unmasked(answer[name]), dtype=float).ravel()
             if len(values) != count and (name == "point" or len(values) != 1):
                 raise ValueError(f"it gave {len(values)} values of {name} for {count} samples")
             values = np.clip(values, *reach) if reach and name == "point" else values
             self.numbers[name] = np.broadcast_to(
                 slope * values + offset * (name != "stderr"), count
             )
+
+    @property
+    def fields(self) -> Fields:
+        return [(name, each[:, None]) for name, each in self.numbers.items()]
 
     def fitted(self, row: int) -> Fitted:
         spec, method = self._spec, self._method

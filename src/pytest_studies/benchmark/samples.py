@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_studies.answers.values import unmasked
 from pytest_studies.engine import contents
 
 
@@ -15,7 +16,7 @@ def checked(values: Any) -> Any:
     """The data as estimators get it, or None if it is none."""
     if not (isinstance(values, Mapping) or hasattr(values, "columns")):
         try:
-            values = np.ascontiguousarray(values, dtype=float)
+            values = np.ascontiguousarray(unmasked(values), dtype=float)
         except (TypeError, ValueError):
             return None
     return values if numbers(values).size > 1 else None

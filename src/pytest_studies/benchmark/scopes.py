@@ -9,14 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_studies.benchmark.config import Gate
-from pytest_studies.benchmark.spec import (
-    Contender,
-    Metric,
-    Origin,
-    Spec,
-    canonical,
-    numbered,
-)
+from pytest_studies.benchmark.spec import Contender, Metric, Origin, Spec, canonical
+from pytest_studies.errors import numbered
 
 ALL = "__all_estimators__"
 

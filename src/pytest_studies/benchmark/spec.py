@@ -5,8 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import json
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypedDict
@@ -14,6 +13,7 @@ from typing import Any, TypedDict
 from pytest_studies.benchmark.catalog import METRICS, MetricKind
 from pytest_studies.benchmark.config import ConfirmationBlock, Contrast, Gate, Report, Uncertainty
 from pytest_studies.components import Estimand
+from pytest_studies.errors import numbered
 from pytest_studies.judging.looks import Looks
 from pytest_studies.runtime.hashing import digest_of
 
@@ -189,15 +189,6 @@ class Condition:
 
     def __str__(self) -> str:
         return "/".join(str(each) for each in (self.contamination, self.correction) if each)
-
-
-def numbered(names: Iterable[str]) -> list[str]:
-    """The names, with #2, #3 and so on after repeats."""
-    seen, unique = Counter[str](), []
-    for name in names:
-        seen[name] += 1
-        unique.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
-    return unique
 
 
 @dataclass(frozen=True, kw_only=True)

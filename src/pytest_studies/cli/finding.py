@@ -34,6 +34,10 @@ class Declarations:
     benchmarks: list[Benchmark] = field(default_factory=list)
     crosschecks: list[Project] = field(default_factory=list)
 
+    @property
+    def every(self) -> list[Study | Benchmark | Project]:
+        return [*self.studies, *self.benchmarks, *self.crosschecks]
+
 
 def _add(path: Path, found: Declarations) -> None:
     if not discovery.is_yaml(path):
@@ -67,7 +71,7 @@ def declarations(paths: Sequence[Path], patterns: Sequence[str] = ()) -> Declara
             else discovery.files(path, "study_*.py", *discovery.YAML_PATTERNS)
         ):
             _add(file, found)
-    slugs = [each.slug for group in vars(found).values() for each in group]
+    slugs = [each.slug for each in found.every]
     for pattern in patterns:
         if not any(fnmatchcase(slug, pattern) for slug in slugs):
             raise StudyError(f"--study {pattern!r} matches no study. {nearest(pattern, slugs)}")
@@ -97,7 +101,7 @@ def evidence(paths: Sequence[Path], patterns: Sequence[str]) -> tuple[list[Path]
         folders += inside
         others += [] if path in inside else [path]
     found = declarations(others, patterns)
-    if not folders and not any(vars(found).values()):
+    if not folders and not found.every:
         raise StudyError(
             f"there is no declaration and no {manifest.NAME} in {', '.join(map(str, paths))}"
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_studies.cli import finding
-from pytest_studies.errors import StudyError
+from pytest_studies.errors import StudyError, numbered
 from pytest_studies.evidence import exports, manifest, ownership, publish
 
 if TYPE_CHECKING:
@@ -84,12 +84,10 @@ def _crosscheck(folder: Path, recorded: manifest.Manifest, out: Path) -> tuple[s
 
 
 def run(given: argparse.Namespace) -> int:
-    from pytest_studies.benchmark.spec import numbered
     from pytest_studies.study import documents, published
 
     folders, found = finding.evidence(given.paths or [Path()], given.study)
-    declared = [each for group in vars(found).values() for each in group]
-    folders = [*folders, *(each.evidence for each in declared if each.evidence.exists())]
+    folders = [*folders, *(each.evidence for each in found.every if each.evidence.exists())]
     names = dict(zip(numbered(each.resolve().name for each in folders), folders, strict=True))
 
     def is_a_result(path: str) -> bool:
@@ -119,9 +117,8 @@ def _export(folders: dict[str, Path], found: finding.Declarations, out: Path) ->
     from pytest_studies.report.page import Grid, Link, Page
     from pytest_studies.study import register
 
-    declared = [each for group in vars(found).values() for each in group]
     rows: list[list[Any]] = [
-        [each.slug, "", "fail", "no evidence"] for each in declared if not each.evidence.exists()
+        [each.slug, "", "fail", "no evidence"] for each in found.every if not each.evidence.exists()
     ]
     links = {}
     for name, folder in folders.items():

@@ -60,7 +60,7 @@ def run(given: argparse.Namespace) -> int:
     from pytest_studies.report.terminal import printable
 
     named, found = finding.evidence(given.paths or [Path()], given.study)
-    declared = [each.evidence for group in vars(found).values() for each in group]
+    declared = [each.evidence for each in found.every]
     studies: dict[Path, Study | None] = {each.evidence.resolve(): each for each in found.studies}
     folders = dict.fromkeys(each.resolve() for each in (*named, *declared) if each.exists())
     status, upgraded = 0, []

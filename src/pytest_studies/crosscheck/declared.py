@@ -21,7 +21,7 @@ from pytest_studies.crosscheck.project import (
 from pytest_studies.errors import StudyError, nearest
 
 #: A check's description, its status and its detail.
-Outcome = tuple[str, str, str]
+Judged = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Checked:
         except StudyError as error:
             return CheckResult(name, "The check has what it needs", FAIL, str(error))
 
-    def _transform(self, check: Transform) -> Outcome:
+    def _transform(self, check: Transform) -> Judged:
         if check.kind == "no_duplicate_rows":
             count = _fact(self.analysis["duplicates"])
             return (
@@ -115,7 +115,7 @@ class Checked:
         detail = f"its values run from {shown(least)} to {shown(most)}, against {band}"
         return f"{check.column} lies in {band}", status_of(low <= least and most <= high), detail
 
-    def _consistency(self, stat: str, check: Consistency) -> Outcome:
+    def _consistency(self, stat: str, check: Consistency) -> Judged:
         value = self.statistic(stat)
         claim, holds = self._claim(value, check)
         if holds is None:
@@ -154,7 +154,7 @@ class Checked:
                 )
         return "", None
 
-    def _group(self, check: Group) -> Outcome:
+    def _group(self, check: Group) -> Judged:
         total, target = sum(map(self.statistic, check.keys)), 1.0
         if check.kind == "sum_to_n":
             rows = {"raw": self.intake["shape"][0], "analysed": self.analysis["shape"][0]}
@@ -168,7 +168,7 @@ class Checked:
             f"the sum is {shown(total)}, against {claim}",
         )
 
-    def _spot(self, check: SpotCheck) -> Outcome:
+    def _spot(self, check: SpotCheck) -> Judged:
         reported = self.statistic(check.stat)
         recomputed = _fact(self.intake["spots"][self.config.spot_checks.index(check)])
         rows = f" where {check.where.column} = {check.where.equals}" if check.where else ""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +10,7 @@ from typing import Annotated, Any, ClassVar
 
 import pydantic
 
-from pytest_studies.errors import StudyError
+from pytest_studies.errors import StudyError, numbered
 from pytest_studies.evidence import sources
 from pytest_studies.readers import schema, yamlfile
 from pytest_studies.readers.schema import NonNegative, Number, Positive, Read, Schema, Text, word
@@ -220,11 +219,8 @@ class Project:
             *((f"group:{each.kind}", each) for each in config.group_checks),
             *((f"spot:{each.stat}", each) for each in config.spot_checks),
         ]
-        seen, named = Counter[str](), {}
-        for name, entry in entries:
-            seen[name] += 1
-            named[name if seen[name] == 1 else f"{name}#{seen[name]}"] = entry
-        return named
+        names = numbered(name for name, _ in entries)
+        return {name: entry for name, (_, entry) in zip(names, entries, strict=True)}
 
     @property
     def tuned(self) -> list[str]:

@@ -15,15 +15,16 @@ from typing import Any
 
 import numpy as np
 
-from pytest_studies.answers.batches import Batch
+from pytest_studies.answers.batches import Batch, require_unmixed
 from pytest_studies.answers.truths import Draw
+from pytest_studies.engine import batching
 from pytest_studies.engine.design import Ingredients, Method, Sample, Task
 from pytest_studies.engine.spans import Span
 from pytest_studies.engine.stopping import Stops
 from pytest_studies.errors import StudyError
 from pytest_studies.evidence import sources
 from pytest_studies.runtime import hashing, rbridge, rsessions, seeds
-from pytest_studies.study import batching, grids
+from pytest_studies.study import grids
 from pytest_studies.study.declare import (
     Cell,
     Fit,
@@ -226,8 +227,7 @@ class InBatches(InPython):
         if seeds.globals_moved(samples[0].seed):
             self.wants_many = False
             raise RuntimeError(_SINGLY)
-        for at in batch.extremes:
-            batch.require_same(at, fitted([samples[at]]))
+        require_unmixed(batch.fields, lambda at: fitted([samples[at]]).fields)
         return batch.answers
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.answers.batches import Batch
-from pytest_studies.study import constraints
+from pytest_studies.errors import wrong
 
 #: A batch has about so many values, which stay in a processor's cache, and at most 1,024 samples.
 BATCH_VALUES, LEAST_SIZE = 2**16, 2**6
@@ -69,7 +69,8 @@ def batched(fit: Callable[..., Any]) -> Batched:
     >>> assert_valid(student, draw=lambda rng, n: rng.normal(size=n), truth="null", n=10).passed
     True
     """
-    constraints.require("the fit of batched()", fit, constraints.Function)
+    if not callable(fit):
+        raise wrong("the fit of batched()", fit, "a function")
     return as_batched(fit) or Batched(fit)
 
 
