@@ -22,6 +22,8 @@ RED = (
     "failures not accountable",
 )
 _RANKS = {"green": 1, "amber": 2, "red": 3}
+#: A card's `severity` is above this if it is undecided or fails, and else below.
+RED_SEVERITY = 7
 _MOST_ROWS, _MOST_WORST = 5000, 4
 #: So few cards are shown without a click.
 _FEW = 4

@@ -18,7 +18,7 @@ from pytest_studies.judging.terms import item_name
 from pytest_studies.report import best, matrix, study_cards, study_measures
 from pytest_studies.report.best import PairedError
 from pytest_studies.report.measured import KEY, METHOD, Column
-from pytest_studies.report.page import Block, Card, Line, Matrix, Spot, tone
+from pytest_studies.report.page import RED_SEVERITY, Block, Card, Line, Matrix, Spot, tone
 from pytest_studies.report.study_verdicts import Frames, Row, VerdictRows
 
 _IN_DETAIL = (
@@ -98,7 +98,7 @@ class StudyCards:
     @property
     def order(self) -> list[int]:
         """The cells: the red ones from the worst, and then the others as they stand."""
-        is_red = self._severity >= Card("", "undecided", (), gates=False).severity - 2
+        is_red = self._severity > RED_SEVERITY
         return list(np.argsort(np.where(is_red, -self._severity, 0), kind="stable"))
 
     def _heading(self, method: str) -> str:
