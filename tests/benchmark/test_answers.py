@@ -10,8 +10,8 @@ from test_benchmarks import declare, estimates, estimator, grid
 from pytest_studies import Margins, judge, load
 
 PARTS = """
-import numpy as np, pandas as pd
-from pytest_studies import batched
+import functools, numpy as np, pandas as pd
+from pytest_studies import Estimate, batched
 
 def normal(rng, n, spread):
     return {"values": rng.normal(0, spread, n), "truths": {"centre": 0}}
@@ -45,6 +45,11 @@ def subsampled(x):
 @batched
 def marked(x):
     return (x[..., 1] if isinstance(x, np.ndarray) else x["b"]).mean(axis=1)
+
+filled = functools.partial(batched(lambda x, by: by * marked.__wrapped__(x)), by=1)
+
+def of_a_study(x):
+    return Estimate(x.mean(), 0.1)
 
 def mixing(x):
     return {"point": x.mean(axis=1), "stderr": x.std() / x.shape[1] ** 0.5}
@@ -316,7 +321,7 @@ def test_a_function_that_is_marked_batched_gives_the_plain_rows_for_any_shape(pr
         estimators=[
             estimator("plain", "second", **boot),
             estimator("marked", "marked", **boot),
-            estimator("both", "marked", batch=True, **boot),
+            estimator("both", "filled", batch=True, **boot),
         ],
     )
     project.run().green()
@@ -339,3 +344,8 @@ def test_what_is_masked_is_no_number(project):
     is_clean = rows["source_type"] == "synthetic"
     assert list(rows.loc["own", "valid"]) == list(is_clean["own"])
     assert list(rows.loc["masking", "valid"]) == list((is_clean & (first <= 0))["masking"])
+
+
+def test_a_study_s_kind_of_answer_is_refused_with_what_to_return(project):
+    declare(project.write("parts.py", PARTS), estimators=[estimator("e", "of_a_study")])
+    project.run().red("it gave a study's Estimate. In a benchmark, return a number or a dict")

@@ -62,7 +62,7 @@ class Estimation(Method):
         own = self._declared
         taken = own.described.get("given", {}).keys() & self.function.wants
         defaults: Any = {k: v for k, v in DEFAULT_SETTINGS.items() if k in taken}
-        batched = own.batched or isinstance(self.function.target, batching.Batched)
+        batched = own.batched or bool(batching.as_batched(self.function.target))
         return dataclasses.replace(own, settings=own.settings | defaults, batched=batched)
 
     @cached_property

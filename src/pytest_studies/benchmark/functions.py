@@ -18,7 +18,7 @@ import numpy as np
 
 from pytest_studies.benchmark import registry
 from pytest_studies.benchmark.spec import Contender, Operator, Origin, Part
-from pytest_studies.engine.batching import Batched
+from pytest_studies.engine.batching import as_batched
 from pytest_studies.engine.design import Ingredients
 from pytest_studies.errors import StudyError, nearest
 from pytest_studies.evidence import sources
@@ -114,8 +114,8 @@ class PartFunction:
         if self.part.python:
             seeds.seed_globals(seed)
         # An estimator's samples are stacked already.
-        is_stacked = isinstance(self.target, Batched) and isinstance(self.part, Contender)
-        target = self.target.__wrapped__ if is_stacked else self.target
+        batched = as_batched(self.target) if isinstance(self.part, Contender) else None
+        target = batched.__wrapped__ if batched else self.target
         return target(**arguments) if x is None else target(x, **arguments)
 
 

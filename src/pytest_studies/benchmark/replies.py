@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from pytest_studies.answers.batches import Fields
+from pytest_studies.answers.unpacking import is_answer
 from pytest_studies.answers.values import unmasked
 from pytest_studies.benchmark.spec import Contender, Spec
 
@@ -89,6 +90,11 @@ class Reply:
             answer = _from_r(answer, method.r_field)
         elif isinstance(answer, Mapping):
             _refuse_misspelt(answer)
+        elif is_answer(answer):
+            raise TypeError(
+                f"it gave a study's {type(answer).__name__}. In a benchmark, return a number or a "
+                f"dict with any of the keys {', '.join(_NUMBERS)}"
+            )
         self._answer = answer = answer if isinstance(answer, Mapping) else {"point": answer}
         if answer.get("point") is None:
             raise TypeError(f"it gave no point: {reprlib.repr(answer.get('point', answer))}")
