@@ -11,8 +11,8 @@ from pytest_studies.errors import StudyError, wrong
 
 
 def is_number(value: Any) -> bool:
-    if isinstance(value, (float, str)):
-        return not isinstance(value, str)
+    if isinstance(value, (float, int, str)):
+        return not isinstance(value, (str, bool))
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value.item()
     return isinstance(value, numbers.Real) and not isinstance(value, bool)

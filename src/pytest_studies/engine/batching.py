@@ -106,11 +106,9 @@ def stacked(samples: Sequence[Any]) -> Any:
 
 def size_of(sample: Any) -> int:
     """About how many values it holds."""
-    if type(sample) is dict:
-        return sum(map(size_of, sample.values()))
-    if isinstance(size := getattr(sample, "size", None), int):
+    if type(size := getattr(sample, "size", None)) is int:
         return size
-    if isinstance(sample, tuple | list):
-        return sum(map(size_of, sample))
+    if isinstance(sample, (tuple, list, dict)):
+        return sum(map(size_of, sample.values() if isinstance(sample, dict) else sample))
     fields = dataclasses.fields(sample) if dataclasses.is_dataclass(sample) else ()
     return sum(size_of(getattr(sample, each.name)) for each in fields) or 1

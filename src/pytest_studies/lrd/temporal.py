@@ -60,12 +60,13 @@ def rescaled_range(
 ) -> np.ndarray:
     """Hurst's rescaled range."""
     sizes, ordinates = scales(x.shape[1], max(8, min_scale), max_scale, scale_ratio, 2), []
+    by_time = np.asfortranarray(x)
     for size in sizes:
-        blocks = _blocks(x, size)
         # Time goes first in short blocks, where NumPy reduces far faster along a leading axis.
-        blocks = np.ascontiguousarray(blocks.T).T if size < len(x) * blocks.shape[1] else blocks
+        is_short = size < len(x) * (x.shape[1] // size)
+        blocks = _blocks(by_time if is_short else x, size)
         # Less its first value, a constant block is exactly zero.
-        walk = blocks - blocks[..., :1]
+        walk = np.subtract(blocks, blocks[..., :1], order="F" if is_short else "C")
         walk -= walk.mean(axis=-1, keepdims=True)
         sd = np.sqrt(np.einsum("ijk,ijk->ij", walk, walk) / size)
         _accumulate(walk)
