@@ -14,12 +14,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pytest_studies.benchmark import functions, inherited, records, samples
-from pytest_studies.benchmark.draws import BATCH_VALUES, KEPT_VALUES
+from pytest_studies.benchmark.draws import KEPT_VALUES
 from pytest_studies.benchmark.estimation import Estimation
 from pytest_studies.benchmark.fits import FIELDS, Fits, width
 from pytest_studies.benchmark.records import Record
 from pytest_studies.benchmark.replies import Fitted
 from pytest_studies.benchmark.spec import Spec
+from pytest_studies.engine.batching import BATCH_VALUES
 from pytest_studies.engine.design import Design, Ingredients, Lost, Scope
 from pytest_studies.engine.shards import Held, Shard
 from pytest_studies.engine.spans import Span

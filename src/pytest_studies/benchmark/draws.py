@@ -11,10 +11,9 @@ from pytest_studies.benchmark import registry, samples
 from pytest_studies.benchmark.records import Record
 from pytest_studies.benchmark.spec import Contender
 from pytest_studies.components import Resampler
+from pytest_studies.engine.batching import BATCH_VALUES
 from pytest_studies.runtime import seeds
 
-#: The number of values in one call of an estimator. Beyond this, arrays fall out of the cache.
-BATCH_VALUES = 2**17
 #: The most values that are kept of the draws of one batch of records.
 KEPT_VALUES = 2**23
 

@@ -80,7 +80,7 @@ class Estimation(Method):
 
         for _, alike in itertools.groupby(records, kind):
             same = list(alike)
-            size = max(1, draws.BATCH_VALUES // same[0].size) if self._is_batched else 1
+            size = max(1, batching.BATCH_VALUES // same[0].size) if self._is_batched else 1
             yield from (same[start : start + size] for start in range(0, len(same), size))
 
     def fit(self, records: Sequence[Any], calling: Callable[[], None]) -> list[Fitted]:
@@ -216,7 +216,7 @@ def _packed(batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """Small batches of draws, joined across records up to the size of one call."""
     held: list[np.ndarray] = []
     for batch in batches:
-        if held and sum(each.size for each in held) + batch.size > draws.BATCH_VALUES:
+        if held and sum(each.size for each in held) + batch.size > batching.BATCH_VALUES:
             yield np.concatenate(held)
             held = []
         held.append(batch)

@@ -15,7 +15,7 @@ from pytest_studies.answers.batches import Batch
 from pytest_studies.errors import wrong
 
 #: A batch has about so many values, which stay in a processor's cache, and at most 1,024 samples.
-BATCH_VALUES, LEAST_SIZE = 2**16, 2**6
+BATCH_VALUES, LEAST_SIZE = 2**17, 2**7
 
 
 class Batched:

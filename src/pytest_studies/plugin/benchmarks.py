@@ -15,6 +15,7 @@ import pytest
 from pytest_studies.benchmark import declaration, scopes
 from pytest_studies.errors import StudyError
 from pytest_studies.plugin.nodes import Declaration
+from pytest_studies.runtime import heap
 
 if TYPE_CHECKING:
     from pytest_studies.benchmark.lrdbench.stored import Stored
@@ -42,8 +43,9 @@ class BenchmarkFile(Declaration, pytest.File):
             yield from self.benchmark.files()
 
     def compute(self, wanted: Callable[[], bool]) -> Outcome | None:
-        from pytest_studies.benchmark.run import BenchmarkWork
-        from pytest_studies.report.terminal import Outcome
+        with heap.lasting():
+            from pytest_studies.benchmark.run import BenchmarkWork
+            from pytest_studies.report.terminal import Outcome
 
         studies, benchmark = self.studies, self.benchmark
         if benchmark.error:

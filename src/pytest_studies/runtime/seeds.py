@@ -18,13 +18,19 @@ _encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 
 def seed(study_seed: int, *labels: str | int) -> int:
     """The 128-bit BLAKE2b digest of the compact JSON array `[study_seed, *labels]`."""
-    return _digest(_encode([study_seed, *labels]))
+    return int.from_bytes(_hash(_encode([study_seed, *labels])).digest())
 
 
 def numbered(study_seed: int, *labels: str | int) -> Callable[[int], int]:
-    """`seed` as a function of one more label, a number. The others are written out only once."""
-    start = _encode([study_seed, *labels]).removesuffix("]")
-    return lambda number: _digest(f"{start},{number}]")
+    """`seed` as a function of one more label, a number. The others are hashed only once."""
+    start = _hash(_encode([study_seed, *labels]).removesuffix("]"))
+
+    def of(number: int) -> int:
+        whole = start.copy()
+        whole.update(b",%d]" % number)
+        return int.from_bytes(whole.digest())
+
+    return of
 
 
 class ReplicateSeeds:
@@ -52,8 +58,8 @@ class ReplicateSeeds:
         return self._ahead.pop()
 
 
-def _digest(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=16).digest(), "big")
+def _hash(text: str) -> hashlib.blake2b:
+    return hashlib.blake2b(text.encode(), digest_size=16)
 
 
 def stream(study_seed: int, *labels: str | int) -> np.random.Generator:

@@ -123,6 +123,7 @@ class StudySheet:
             else fields
         )
 
+    @np.errstate(all="ignore")
     def _of_kind(
         self, kind: Kind, answer: Any, truth: Any, seed: list[int], *, is_drawn: bool
     ) -> Sequence[float]:
@@ -130,8 +131,7 @@ class StudySheet:
             truth = NO_TRUTH
         elif not kind.accepts(truth, is_drawn=is_drawn):
             raise wrong(f"the truth of {_with_article(kind.name)}", truth, kind.truths)
-        with np.errstate(all="ignore"):
-            row = kind.row(answer, truth, seed)
+        row = kind.row(answer, truth, seed)
         fields, at = list(_OF_A_KIND), len(self._rows)
         self._extras[CODE][at] = registry.CODES[kind.name]
         for name, value in row.items():
