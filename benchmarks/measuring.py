@@ -6,13 +6,22 @@ import subprocess
 import sys
 import tempfile
 import textwrap
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
 _VARIABLES = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
+
+# A process starts with its parent's peak of memory, so a small one stands between.
+_LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, 1, 2)])
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 @dataclass(frozen=True)
@@ -29,22 +38,18 @@ def cost(*command, cwd=ROOT, statuses=(0,), repeats=1):
     """The cheapest of a few runs, with one BLAS thread and with bytecode cached."""
     costs = []
     for _ in range(repeats):
-        began = time.perf_counter()
-        with subprocess.Popen(
-            list(map(str, command)),
+        ended = subprocess.run(
+            [sys.executable, "-ISc", _LAUNCHER, *map(str, command)],
             cwd=cwd,
             env=os.environ | _VARIABLES,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            capture_output=True,
             text=True,
-        ) as process:
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        if os.waitstatus_to_exitcode(status) not in statuses:
-            sys.exit(f"{command} failed:\n{output}")
-        mib = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        )
+        if ended.returncode not in statuses:
+            sys.exit(f"{command} failed:\n{ended.stdout}{ended.stderr}")
+        wall, cpu, peak = map(float, ended.stderr.split())
         costs.append(
-            Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, mib, output)
+            Cost(wall, cpu, peak / 2 ** (20 if sys.platform == "darwin" else 10), ended.stdout)
         )
     return min(costs, key=lambda each: each.cpu)
 

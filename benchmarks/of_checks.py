@@ -78,18 +78,23 @@ def starter():
 
 
 def fast_tier():
-    floor = cost(sys.executable, "-c", "import pytest, statsmodels.api", repeats=5).cpu
     studies = sorted(ROOT.glob("studies/*/study_*.py"))
     parts = {f"the {len(studies)} studies": studies, "those and the YAML kinds": ["studies"]}
-    for name, paths in parts.items():
-        for state, flags, limit in (("no cache", ["--study-fresh"], 5), ("a second run", [], 2)):
-            cpu = cost(*PYTEST, "-m", "fast", *flags, *paths, repeats=3).cpu
-            yield row(
-                f"The fast tier of {name}, {state}, over importing pytest and statsmodels",
-                f"{cpu / floor:.1f} ({cpu:.1f} and {floor:.1f} CPU-s)",
-                limit,
-                cpu <= limit * floor,
-            )
+    jobs = {
+        (f"{name}, {state}", limit): (*PYTEST, "-m", "fast", *flags, *paths)
+        for name, paths in parts.items()
+        for state, flags, limit in (("no cache", ["--study-fresh"], 5), ("a second run", [], 2))
+    }
+    commands = (sys.executable, "-c", "import pytest, statsmodels.api"), *jobs.values()
+    rounds = [[cost(*command).cpu for command in commands] for _ in range(5)]
+    floor, *ours = map(min, zip(*rounds, strict=True))
+    for (name, limit), cpu in zip(jobs, ours, strict=True):
+        yield row(
+            f"The fast tier of {name}, over importing pytest and statsmodels",
+            f"{cpu / floor:.1f} ({cpu:.1f} and {floor:.1f} CPU-s)",
+            limit,
+            cpu <= limit * floor,
+        )
     with project(**{f"study_{i:02}_py": SMALL.format(index=i) for i in range(50)}) as folder:
         cost(*PYTEST, "-m", "study", "-n", "auto", cwd=folder)
         files = sorted(folder.glob("study_*.py"))

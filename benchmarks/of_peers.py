@@ -47,12 +47,17 @@ def crosschecks():
                 "".join(x for x in lines if "group_checks" not in x and "sum_to_n" not in x)
             )
             projects.append(copy / "project.yaml")
-        theirs = [cost(peer, "--project", each, "--out", "out", cwd=folder) for each in projects]
-        one = min(cost(*PYTEST, projects[0], cwd=folder).wall for _ in range(5))
+        pairs = [
+            (
+                cost(peer, "--project", each, "--out", "out", cwd=folder).wall,
+                cost(*PYTEST, each, cwd=folder).wall,
+            )
+            for each in projects
+        ]
         ten = cost(*PYTEST, *projects, cwd=folder, repeats=3).wall
-    walls = [each.wall for each in theirs]
+    walls, singly = zip(*pairs, strict=True)
     for what, ours, peers, limit in (
-        ("One cross-check", one, min(walls), 1),
+        ("One cross-check", min(singly), min(walls), 1),
         ("Ten", ten, sum(walls), 0.5),
     ):
         measured = f"{ours / peers:.2f} ({ours:.1f} and {peers:.1f} s)"
