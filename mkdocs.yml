@@ -2,6 +2,7 @@ site_name: pytest-studies
 theme: {name: readthedocs, highlightjs: false}
 validation: {omitted_files: warn, anchors: warn}
 exclude_docs: "*.py"
+extra_css: [tables.css]
 nav:
   - Start: index.md
   - Three paths:
