@@ -62,7 +62,7 @@ class Estimation(Method):
         own = self._declared
         taken = own.described.get("given", {}).keys() & self.function.wants
         defaults: Any = {k: v for k, v in DEFAULT_SETTINGS.items() if k in taken}
-        batched = own.batched or bool(batching.as_batched(self.function.target))
+        batched = own.batched or bool(self.function.batched)
         return dataclasses.replace(own, settings=own.settings | defaults, batched=batched)
 
     @cached_property
@@ -90,8 +90,10 @@ class Estimation(Method):
     def _call(self, x: np.ndarray, seed: int) -> Reply:
         """The answer for samples along the first axis."""
         method, model = self._method, self._model
-        given = samples.read_only(x if method.batched else x[0])
-        given = batching.stacked(given) if method.batched and x.dtype.hasobject else given
+        if method.batched and x.dtype.hasobject:
+            given = batching.stacked(list(x))
+        else:
+            given = samples.read_only(x if method.batched else x[0])
         is_watched = len(x) > 1 and bool(method.python)
         self._calling()
         began = time.perf_counter()

@@ -18,7 +18,7 @@ import numpy as np
 
 from pytest_studies.benchmark import registry
 from pytest_studies.benchmark.spec import Contender, Operator, Origin, Part
-from pytest_studies.engine.batching import as_batched
+from pytest_studies.engine.batching import Batched, as_batched
 from pytest_studies.engine.design import Ingredients
 from pytest_studies.errors import StudyError, nearest
 from pytest_studies.evidence import sources
@@ -102,6 +102,11 @@ class PartFunction:
         given = self.part.described.get("given", {}) if isinstance(self.part, Contender) else {}
         return replace(self, params=self.params | {k: given[k] for k in given.keys() & self.wants})
 
+    @functools.cached_property
+    def batched(self) -> Batched | None:
+        """An estimator's function, if it is marked so."""
+        return as_batched(self.target) if isinstance(self.part, Contender) else None
+
     def __call__(self, x: Any, seed: int, **supplied: Any) -> Any:
         """`x` is None for a generator. Of what is `supplied`, it gets what it asks for."""
         arguments = copy.deepcopy(self.params) | {
@@ -114,8 +119,7 @@ class PartFunction:
         if self.part.python:
             seeds.seed_globals(seed)
         # An estimator's samples are stacked already.
-        batched = as_batched(self.target) if isinstance(self.part, Contender) else None
-        target = batched.__wrapped__ if batched else self.target
+        target = self.batched.__wrapped__ if self.batched else self.target
         return target(**arguments) if x is None else target(x, **arguments)
 
 

@@ -12,7 +12,7 @@ from pytest_studies.crosscheck.answers import Table
 from pytest_studies.errors import listed
 
 Cell = float | str | None
-Cells = tuple[Cell, ...]
+CellRow = tuple[Cell, ...]
 Agrees = Callable[[float, float], bool]
 _SHOWN = 5
 
@@ -22,7 +22,7 @@ class Parting:
     """Where two tables part. Rows count from 0, each in its own table."""
 
     names: list[str]
-    rows: tuple[list[Cells], list[Cells]]
+    rows: tuple[list[CellRow], list[CellRow]]
     #: The columns that each side alone has, and the rows.
     lone_columns: tuple[list[str], list[str]]
     lone_rows: tuple[list[int], list[int]] = ([], [])
@@ -51,7 +51,7 @@ class Parting:
             found.append(f"Cells differ in {where}: {first}")
         return found
 
-    def _shown(self, row: Cells) -> str:
+    def _shown(self, row: CellRow) -> str:
         return ", ".join(
             f"{n} = {_text(v)}" for n, v in zip(self.names[:_SHOWN], row, strict=False)
         )
@@ -111,7 +111,7 @@ def _alike(name: str, ours: list[Cell], theirs: list[Cell]) -> tuple[list[Cell],
 
 
 def _paired(
-    first: list[Cells], second: list[Cells], noise: Sequence[float]
+    first: list[CellRow], second: list[CellRow], noise: Sequence[float]
 ) -> tuple[list[tuple[int, int]], tuple[list[int], list[int]]]:
     """Pairs of rows that stand for the same thing, and the rows without a partner.
 
@@ -123,7 +123,7 @@ def _paired(
     pairs: list[tuple[int, int]] = []
     columns, distinct = list(range(len(noise))), len(set(rounded[0]))
 
-    def key(side: int, at: int) -> Cells:
+    def key(side: int, at: int) -> CellRow:
         return tuple(rounded[side][at][column] for column in columns)
 
     def overlap(column: int) -> tuple[int, int]:

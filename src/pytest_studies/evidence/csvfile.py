@@ -69,9 +69,7 @@ def read(path: Path, more_text: Callable[[list[str]], list[str]] = lambda _: [])
 
     `more_text` picks further columns of text from the header.
     """
-    opened = gzip.open if path.suffix == ".gz" else open
-    with opened(path, "rt", encoding="utf-8", newline="") as stream:
-        header = next(csv.reader(stream), [])
+    header = list(pd.read_csv(path, nrows=0))
     text = {*_TEXT, *more_text(header)}
     frame = pd.read_csv(
         path,

@@ -22,8 +22,6 @@ RED = (
     "failures not accountable",
 )
 _RANKS = {"green": 1, "amber": 2, "red": 3}
-#: A card's `severity` is above this if it is undecided or fails, and else below.
-RED_SEVERITY = 7
 _MOST_ROWS, _MOST_WORST = 5000, 4
 #: So few cards are shown without a click.
 _FEW = 4
@@ -140,11 +138,18 @@ class Card:
         )
 
     @property
+    def is_red(self) -> bool:
+        """An undecided one is red too."""
+        return tone(self.outcome) in ("amber", "red")
+
+    @property
     def severity(self) -> float:
         """It orders cards: red ones that gate, other red ones, and then those that pass."""
         rank = _RANKS.get(tone(self.outcome), 0)
-        excess = self.worst.excess if self.worst else math.inf if rank > 1 else -math.inf
-        return 4 * (rank + 3 * (self.gates and rank > 1) + self.gates / 2) + math.atan(excess) / 2
+        excess = self.worst.excess if self.worst else math.inf if self.is_red else -math.inf
+        return (
+            4 * (rank + 3 * (self.gates and self.is_red) + self.gates / 2) + math.atan(excess) / 2
+        )
 
     @property
     def summary(self) -> str:
@@ -233,7 +238,7 @@ class Worst:
     def of(cls, cards: Iterable[Card]) -> dict[str, Sequence[Block]]:
         """A box for the first screen."""
         judged = sorted((c for c in cards if tone(c.outcome)), key=lambda card: -card.severity)
-        red = [card for card in judged if tone(card.outcome) != "green"]
+        red = [card for card in judged if card.is_red]
         if not red:
             return {"Nearest to a limit": [cls(judged[:2])]} if judged[_FEW:] else {}
         rest = [f"And {len(red) - _MOST_WORST:,} more."] * (len(red) > _MOST_WORST)

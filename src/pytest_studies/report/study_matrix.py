@@ -18,7 +18,7 @@ from pytest_studies.judging.terms import item_name
 from pytest_studies.report import best, matrix, study_cards, study_measures
 from pytest_studies.report.best import PairedError
 from pytest_studies.report.measured import KEY, METHOD, Column
-from pytest_studies.report.page import RED_SEVERITY, Block, Card, Line, Matrix, Spot, tone
+from pytest_studies.report.page import Block, Card, Line, Matrix, Spot, tone
 from pytest_studies.report.study_verdicts import Frames, Row, VerdictRows
 
 _IN_DETAIL = (
@@ -88,18 +88,16 @@ class StudyCards:
         ]
 
     @cached_property
-    def _severity(self) -> np.ndarray:
+    def _deciding(self) -> list[Card]:
         """By cell. A reference's is that of its comparison with the subject."""
         paired = (self._cards["paired"].get(item_name("paired", key)) for key in self._keys)
-        return np.array(
-            [(other or own).severity for own, other in zip(self.of_cells, paired, strict=True)]
-        )
+        return [other or own for own, other in zip(self.of_cells, paired, strict=True)]
 
     @property
     def order(self) -> list[int]:
         """The cells: the red ones from the worst, and then the others as they stand."""
-        is_red = self._severity > RED_SEVERITY
-        return list(np.argsort(np.where(is_red, -self._severity, 0), kind="stable"))
+        keys = [-card.severity if card.is_red else 0 for card in self._deciding]
+        return list(np.argsort(keys, kind="stable"))
 
     def _heading(self, method: str) -> str:
         own = [
@@ -121,7 +119,8 @@ class StudyCards:
         )
         headings = {name: self._heading(name) for name in self.cells.methods}
         more = {f"vs {name}": partial(paired, name) for name in references}
-        return matrix.of(self.cells, self.of_cells.__getitem__, self._severity, headings, more)
+        severity = np.array([card.severity for card in self._deciding])
+        return matrix.of(self.cells, self.of_cells.__getitem__, severity, headings, more)
 
     def property_matrix(self) -> Matrix:
         rows = self._verdicts.rows["property"]

@@ -110,7 +110,7 @@ class StudySheet:
         # Its value is not needed until the rows are gathered.
         truth = 0.0 if isinstance(truth, Simulated) else truth
         kind = None if type(answer) is Estimate else registry.kind_of(answer)
-        is_number = type(truth) is float or values.is_number(truth)
+        is_number = values.is_number(truth)
         if kind:
             fields = self._of_kind(kind, answer, truth, seed, is_drawn=name in drawn)
         else:
